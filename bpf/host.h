@@ -1,0 +1,141 @@
+/* The BPF programs as a host of the shared rules, and the rings that they stream edges into. */
+#ifndef KT_BPF_HOST_H
+#define KT_BPF_HOST_H
+
+#include "rows.h"
+#include "shared/rules/work.h"
+
+/* The rules only hand the pointer back, so the CPU's own entry serves as the host. */
+#define HOST(core) ((struct kt_host *)(core))
+#define CORE(host) ((struct kt_core *)(host))
+
+KT_INLINE uint64_t kt_host_clock(struct kt_host *host)
+{
+	return bpf_ktime_get_ns();
+}
+
+KT_INLINE struct kt_stat *kt_host_stat(struct kt_host *host, uint32_t index)
+{
+	struct kt_row *row = element(&rows, index);
+
+	return row ? &row->stat : 0;
+}
+
+KT_INLINE uint32_t kt_host_local_row(struct kt_host *host, uint32_t row)
+{
+	return row - first_row(CORE(host)) < settings.rows ? row : import_row(CORE(host), row);
+}
+
+KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgroup)
+{
+	return element(&cgroup_bills, CORE(host)->cpu.number * KT_CGROUPS + cgroup);
+}
+
+KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, uint16_t cgroup, uint64_t ns)
+{
+	uint32_t stripe = CORE(host)->cpu.number / KT_CPUS_A_STRIPE;
+	struct kt_cgroup_waits *waits = element(&cgroup_waits, stripe * KT_CGROUPS + cgroup);
+
+	if (waits)
+		__sync_fetch_and_add(&waits->buckets[kt_bucket(ns)], 1);
+}
+
+KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)
+{
+}
+
+KT_INLINE struct kt_core *this_core(void)
+{
+	return element(&cores, bpf_get_smp_processor_id());
+}
+
+/* For an edge that runs with interrupts off. */
+KT_INLINE struct kt_core *live_core(void)
+{
+	struct kt_core *core = this_core();
+
+	return core && core->live ? core : 0;
+}
+
+/* For any other edge. Until leave(), a cut that interrupts it gives up and is tried again. */
+KT_INLINE bool enter(struct kt_core *core, uint32_t level)
+{
+	KT_WRITE(core->busy[level], 1);
+	KT_BARRIER();
+	if (KT_READ(core->live))
+		return true;
+	KT_WRITE(core->busy[level], 0);
+	return false;
+}
+
+KT_INLINE void leave(struct kt_core *core, uint32_t level)
+{
+	KT_BARRIER();
+	KT_WRITE(core->busy[level], 0);
+}
+
+KT_INLINE bool interrupted_an_edge(const struct kt_core *core)
+{
+	return core->busy[KT_LEVEL_SOFT] || core->busy[KT_LEVEL_THREAD];
+}
+
+KT_INLINE void put_edge(struct kt_core *core, uint32_t level, uint64_t time, uint64_t word)
+{
+	uint64_t head = core->heads[level];
+	uint32_t size = settings.ring_edges[level];
+	struct kt_edge *edge =
+		element(&edges, core->cpu.number * settings.cpu_edges + settings.ring_start[level] +
+					((uint32_t)head & (size - 1)));
+
+	if (!edge)
+		return;
+	KT_WRITE(edge->word, word);
+	KT_WRITE(edge->stamp, head & size ? time : time | KT_EDGE_LAP);
+	core->heads[level] = head + 1;
+}
+
+/* The edges that stop and restart a stream always find room. */
+#define RING_RESERVE 8
+
+/* One lost edge spoils those around it, so a full ring stops all three until the reader is back. */
+KT_INLINE void emit(struct kt_core *core, uint32_t level, uint64_t time, uint64_t word)
+{
+	if (!settings.cpu_edges)
+		return;
+	if (KT_RARELY(!KT_READ(core->streaming))) {
+		core->dropped[level]++;
+		return;
+	}
+	if (KT_RARELY(core->heads[level] - KT_READ(core->tails[level]) >=
+		      settings.ring_edges[level] - RING_RESERVE)) {
+		core->streaming = 0;
+		core->dropped[level]++;
+		word = KT_EDGE_GAP;
+	}
+	put_edge(core, level, time, word);
+}
+
+/*
+ * The newest kernels run tracepoint programs with preemption on. A program that the scheduler could
+ * cut into has a twin that turns it off, for kernels that can.
+ */
+extern void bpf_preempt_disable(void) __ksym __weak;
+extern void bpf_preempt_enable(void) __ksym __weak;
+
+#define KT_PREEMPTIBLE_PROGRAM(tracepoint)                  \
+	SEC("tp_btf/" #tracepoint)                          \
+	int kt_##tracepoint(unsigned long long *ctx)        \
+	{                                                   \
+		on_##tracepoint(ctx);                       \
+		return 0;                                   \
+	}                                                   \
+	SEC("tp_btf/" #tracepoint)                          \
+	int kt_pinned_##tracepoint(unsigned long long *ctx) \
+	{                                                   \
+		bpf_preempt_disable();                      \
+		on_##tracepoint(ctx);                       \
+		bpf_preempt_enable();                       \
+		return 0;                                   \
+	}
+
+#endif

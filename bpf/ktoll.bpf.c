@@ -1,0 +1,7 @@
+/* One object holds every program, so that they share their maps. User space picks which to load. */
+#include "irq.h"
+#include "sched.h"
+#include "softirq.h"
+#include "workqueue.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -1,0 +1,66 @@
+/*
+ * Counts sampled stacks, each under the work that the CPU was doing. The label comes from the time
+ * alone, by way of the replay, and never from the stack.
+ */
+#ifndef KT_ANALYSIS_PROFILE_H
+#define KT_ANALYSIS_PROFILE_H
+
+#include "analysis/filter.h"
+#include "analysis/replay.h"
+#include "analysis/ticks.h"
+#include "model/sampling.h"
+#include "symbols/frames.h"
+
+struct kt_stack {
+	const char *comm;
+	uint32_t doing; /* As kt_replay_doing() gives it. */
+	uint16_t cpu;
+	uint16_t inferred;
+	uint32_t frames[]; /* From the leaf to the root. */
+};
+
+struct kt_profile_options {
+	struct kt_sampling sampling;
+	const struct kt_filter *filter;
+	struct kt_catalog *catalog;
+	struct kt_kallsyms *kallsyms;
+	const struct kt_replay *replay; /* NULL when kernel work is not traced. */
+	const char *symfs;
+	uint32_t max_frames;
+};
+
+struct kt_profile {
+	struct kt_profile_options options;
+	uint64_t start; /* Samples outside these times are not counted. */
+	uint64_t end;
+	struct kt_tasks tasks;
+	struct kt_frames frames;
+	struct kt_intern stacks;
+	KT_VEC(uint64_t) counts; /* By stack. */
+	uint64_t samples;
+	uint64_t inferred;
+	KT_VEC(struct kt_ticks) ticks;
+	struct kt_stack *scratch;
+	uint32_t latest; /* The stack of the last event, if that was a sample and counted. */
+};
+
+/* The profile must stay in place. All of these fail only for lack of memory. */
+bool kt_profile_init(struct kt_profile *profile, const struct kt_profile_options *options);
+void kt_profile_deinit(struct kt_profile *profile);
+
+/* Give it each event after the replay has had it, and each span that the replay tells of. */
+bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event);
+bool kt_profile_span(struct kt_profile *profile, const struct kt_span *span);
+
+/* Forgets the stacks, for a new interval. */
+void kt_profile_reset(struct kt_profile *profile);
+
+static inline const struct kt_stack *kt_profile_stack(const struct kt_profile *profile,
+						      uint32_t number, uint32_t *depth)
+{
+	*depth = (profile->stacks.strings.at[number].size - sizeof(struct kt_stack)) /
+		 sizeof(uint32_t);
+	return kt_intern_at(&profile->stacks, number);
+}
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * Numbers distinct byte strings from 0 up. A string's copy stays in place until the set is
+ * cleared, is aligned for any type, and is followed by a NUL. All zeros is an empty set.
+ */
+#ifndef KT_BASE_INTERN_H
+#define KT_BASE_INTERN_H
+
+#include "base/map.h"
+#include "base/util.h"
+#include "base/vec.h"
+
+struct kt_interned {
+	void *bytes;
+	uint32_t size;
+	uint32_t same_hash; /* An earlier string's number plus one, or 0. */
+};
+
+struct kt_intern {
+	KT_VEC(struct kt_interned) strings;
+	struct kt_map by_hash;
+};
+
+void kt_intern_clear(struct kt_intern *set);
+
+/* KT_NONE when memory runs out. */
+uint32_t kt_intern(struct kt_intern *set, const void *bytes, size_t size);
+/* The set's copy of the text, or NULL when memory runs out. */
+const char *kt_intern_text(struct kt_intern *set, const char *text);
+
+static inline const void *kt_intern_at(const struct kt_intern *set, uint32_t number)
+{
+	return set->strings.at[number].bytes;
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* Durations, as people type and read them. */
+#ifndef KT_BASE_UNITS_H
+#define KT_BASE_UNITS_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define KT_NUMBER_MAX 32
+
+/* A number with a unit from ns to h; without one it is seconds. */
+bool kt_parse_duration(const char *text, uint64_t *ns, struct kt_error *error);
+
+/* Three significant digits and a unit. Returns `out`. */
+const char *kt_format_duration(char out[KT_NUMBER_MAX], uint64_t ns);
+
+#endif

@@ -1,0 +1,254 @@
+#include "capture/live.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <malloc.h>
+
+#include "capture/counters.h"
+#include "capture/procfs.h"
+#include "capture/sampler.h"
+#include "capture/stream.h"
+
+/* The longest that a CPU is expected to take between stamping an event and writing it. */
+#define SLACK (30 * KT_MS)
+/* BPF has no barriers, so on a weakly ordered CPU an edge is read only once it is this old. */
+#define SETTLING KT_MS
+#define STREAM_PERIOD (20 * KT_MS)
+#define QUIET_PERIOD (100 * KT_MS)
+/* Histogram buckets are 32 bits wide, and are read well before they can wrap. */
+#define READ_EVERY (120 * KT_SECOND)
+
+struct kt_live {
+	struct kt_live_plan plan;
+	struct kt_catalog *catalog;
+	struct kt_probes probes;
+	struct kt_names names;
+	struct kt_counters counters;
+	struct kt_stream stream;
+	struct ring_buffer *notices;
+	struct kt_sampler sampler;
+	struct kt_merge merge;
+	struct kt_tally gathering;
+	uint64_t started;
+	uint64_t last_read;
+	uint64_t complete;
+	uint64_t lost[KT_LOSSES];
+};
+
+static int take_notice(void *context, void *data, size_t size)
+{
+	struct kt_live *live = context;
+	bool ok = size == sizeof(struct kt_obituary) ?
+			  kt_counters_bury(&live->counters, data, &live->gathering) :
+			  kt_stream_notice(&live->stream, data);
+
+	return ok ? 0 : -ENOMEM;
+}
+
+static bool take_notices(struct kt_live *live)
+{
+	return ring_buffer__consume(live->notices) >= 0;
+}
+
+static bool create_probes(struct kt_live *live, struct kt_error *error)
+{
+	if (!kt_probes_load(&live->probes, &live->plan.probes, live->catalog, error))
+		return false;
+	live->notices = ring_buffer__new(live->probes.notices_fd, take_notice, live, NULL);
+	if (!live->notices)
+		return kt_fail(error, "cannot map the BPF ring buffer: %m");
+	/* Loading went through some tens of megabytes. */
+	malloc_trim(0);
+	if (live->plan.probes.stream && !kt_stream_announce_all(&live->stream, 0))
+		return kt_no_memory(error);
+	return true;
+}
+
+static bool create_sampler(struct kt_live *live, struct kt_error *error)
+{
+	if (!kt_sampler_open(&live->sampler, &live->plan.sampling, &live->plan.sampled_cpus,
+			     live->catalog, error))
+		return false;
+	if (live->plan.sampling.pid)
+		return true;
+	if (kt_procfs_is_ours())
+		return kt_procfs_scan(&live->merge, KT_LANE_PAST) || kt_no_memory(error);
+	kt_catalog_note(live->catalog, "/proc is not this pid namespace's, so programs that were "
+				       "running already have no symbols; mount a new /proc");
+	return true;
+}
+
+struct kt_live *kt_live_create(const struct kt_live_plan *plan, struct kt_catalog *catalog,
+			       struct kt_kallsyms *kallsyms, struct kt_error *error)
+{
+	struct kt_live *live = calloc(1, sizeof(*live));
+
+	if (!live) {
+		(void)kt_no_memory(error);
+		return NULL;
+	}
+	live->plan = *plan;
+	live->catalog = catalog;
+	live->names.probes = &live->probes;
+	live->names.catalog = catalog;
+	live->names.kallsyms = kallsyms;
+	live->stream = (struct kt_stream){ &live->probes, &live->names, &live->merge, 0 };
+	kt_tally_init(&live->gathering);
+	if ((plan->trace && !create_probes(live, error)) ||
+	    (plan->sample && !create_sampler(live, error))) {
+		kt_live_destroy(live);
+		return NULL;
+	}
+	return live;
+}
+
+void kt_live_destroy(struct kt_live *live)
+{
+	if (!live)
+		return;
+	kt_sampler_deinit(&live->sampler);
+	ring_buffer__free(live->notices);
+	kt_counters_deinit(&live->counters);
+	kt_names_deinit(&live->names);
+	kt_probes_deinit(&live->probes);
+	kt_merge_deinit(&live->merge);
+	kt_tally_clear(&live->gathering);
+	free(live);
+}
+
+/* The CPUs are cut one after another, so the time of a cut is their mean. */
+static uint64_t mean_time(const struct kt_probes *probes, bool opening)
+{
+	unsigned __int128 sum = 0;
+	uint32_t count = 0;
+
+	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++) {
+		sum += opening ? probes->cores[cpu].open_time : probes->cores[cpu].cut_time;
+		count += kt_cpus_has(&probes->present, cpu);
+	}
+	return (uint64_t)(sum / MAX(count, 1));
+}
+
+bool kt_live_start(struct kt_live *live, struct kt_error *error)
+{
+	live->started = kt_now();
+	if (live->plan.trace) {
+		if (!kt_probes_cut(&live->probes, KT_CUT_OPEN, error))
+			return false;
+		if (!kt_counters_init(&live->counters, &live->probes, &live->names))
+			return kt_no_memory(error);
+		live->started = mean_time(&live->probes, true);
+	}
+	live->gathering.start = live->last_read = live->started;
+	return true;
+}
+
+static bool read_tables(struct kt_live *live, enum kt_cut cut, struct kt_error *error)
+{
+	struct kt_tally *tally = &live->gathering;
+	struct kt_cpus online;
+
+	if (!take_notices(live))
+		return kt_no_memory(error);
+	if (!kt_probes_cut(&live->probes, cut, error))
+		return false;
+	tally->end = live->last_read = mean_time(&live->probes, false);
+	if (!take_notices(live) || !kt_counters_read(&live->counters, tally) ||
+	    !take_notices(live) || !kt_counters_sweep(&live->counters, tally))
+		return kt_no_memory(error);
+	if (!kt_cpus_of_host(&online, "online", error))
+		return false;
+	for (uint32_t cpu = 0; cpu < online.end; cpu++)
+		if (kt_cpus_has(&online, cpu) && !kt_cpus_has(&live->probes.present, cpu))
+			kt_catalog_note(live->catalog,
+					"CPU %u was plugged in after the start, and is not traced",
+					cpu);
+	return true;
+}
+
+bool kt_live_poll(struct kt_live *live, struct kt_error *error)
+{
+	uint64_t now = kt_now();
+
+	if (live->plan.trace) {
+		if (!take_notices(live))
+			return kt_no_memory(error);
+		if (now - live->last_read > READ_EVERY && !read_tables(live, KT_CUT_INTERVAL, error))
+			return false;
+	}
+	if (live->plan.trace && live->plan.probes.stream) {
+		if (!kt_stream_drain(&live->stream, now - SETTLING))
+			return kt_no_memory(error);
+		if (!kt_stream_mend(&live->stream, error))
+			return false;
+	}
+	if (live->plan.sample && !kt_sampler_drain(&live->sampler, &live->merge, error))
+		return false;
+	live->complete = live->plan.sample || live->plan.probes.stream ? now - SLACK : UINT64_MAX;
+	return true;
+}
+
+bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct kt_error *error)
+{
+	live->gathering.end = kt_now();
+	if (live->plan.trace && !read_tables(live, last ? KT_CUT_CLOSE : KT_CUT_INTERVAL, error))
+		return false;
+	kt_tally_clear(tally);
+	*tally = live->gathering;
+	kt_tally_init(&live->gathering);
+	live->gathering.start = tally->end;
+	if (!last)
+		return true;
+	live->complete = UINT64_MAX;
+	if (live->plan.sample && !kt_sampler_stop(&live->sampler, &live->merge, error))
+		return false;
+	if (live->plan.trace && live->plan.probes.stream &&
+	    !kt_stream_drain(&live->stream, UINT64_MAX))
+		return kt_no_memory(error);
+	return true;
+}
+
+const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until)
+{
+	const struct kt_event *event = kt_merge_next(&live->merge, MIN(until, live->complete));
+
+	if (!event || event->type == KT_EVENT_EDGE)
+		return event;
+	if (event->type == KT_EVENT_LOST)
+		live->lost[KT_LOSS_SAMPLE_RING_FULL] += event->id;
+	else if (event->type == KT_EVENT_THROTTLE)
+		live->lost[KT_LOSS_THROTTLED]++;
+	else if (event->type == KT_EVENT_KERNEL_CODE)
+		kt_kallsyms_expire(live->names.kallsyms);
+	return event;
+}
+
+void kt_live_take_losses(struct kt_live *live, struct kt_tally *tally)
+{
+	live->lost[KT_LOSS_LATE] = live->merge.late;
+	live->merge.late = 0;
+	for (int i = 0; i < KT_LOSSES; i++) {
+		tally->lost[i] += live->lost[i];
+		live->lost[i] = 0;
+	}
+}
+
+uint64_t kt_live_period(const struct kt_live *live)
+{
+	return live->plan.sample || live->plan.probes.stream ? STREAM_PERIOD : QUIET_PERIOD;
+}
+
+uint64_t kt_live_started(const struct kt_live *live)
+{
+	return live->started;
+}
+
+uint64_t kt_live_complete(const struct kt_live *live)
+{
+	return live->complete;
+}
+
+const struct kt_sampling *kt_live_sampling(const struct kt_live *live)
+{
+	return &live->sampler.how;
+}

@@ -1,0 +1,47 @@
+/*
+ * A live source: the BPF programs and the sampler, behind one tally and one stream of events.
+ *
+ * After kt_live_start(), poll at least every kt_live_period(), and take the events. A cut hands
+ * over the figures since the last one at once. Its events follow when the merge's slack has passed:
+ * they are all out when kt_live_complete() reaches the tally's end, and at once after a last cut.
+ */
+#ifndef KT_CAPTURE_LIVE_H
+#define KT_CAPTURE_LIVE_H
+
+#include "capture/probes.h"
+#include "model/event.h"
+#include "model/sampling.h"
+#include "model/tally.h"
+#include "symbols/kallsyms.h"
+
+struct kt_live_plan {
+	bool trace;
+	struct kt_probe_plan probes;
+	bool sample;
+	struct kt_sampling sampling;
+	struct kt_cpus sampled_cpus;
+};
+
+struct kt_live;
+
+/* The catalog and the symbols must outlive the source. */
+struct kt_live *kt_live_create(const struct kt_live_plan *plan, struct kt_catalog *catalog,
+			       struct kt_kallsyms *kallsyms, struct kt_error *error);
+void kt_live_destroy(struct kt_live *live);
+
+bool kt_live_start(struct kt_live *live, struct kt_error *error);
+bool kt_live_poll(struct kt_live *live, struct kt_error *error);
+/* Replaces the contents of `tally`, which must be initialised. */
+bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct kt_error *error);
+
+/* The next event up to `until`, lent until the next call on the source; or NULL. */
+const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until);
+/* Adds what the events taken since the last call showed to be lost. */
+void kt_live_take_losses(struct kt_live *live, struct kt_tally *tally);
+
+uint64_t kt_live_period(const struct kt_live *live);
+uint64_t kt_live_started(const struct kt_live *live);
+uint64_t kt_live_complete(const struct kt_live *live);
+const struct kt_sampling *kt_live_sampling(const struct kt_live *live);
+
+#endif

@@ -1,0 +1,98 @@
+#include "capture/names.h"
+
+#include <string.h>
+
+#define NAME_OF(vector) #vector,
+
+void kt_names_deinit(struct kt_names *names)
+{
+	kt_vec_free(&names->works);
+}
+
+/* A work function's address is its first byte, so any other hit would be a false name. */
+static const char *look_up_function(struct kt_names *names, uint64_t address)
+{
+	struct kt_error error;
+	const char *name;
+	uint64_t start;
+
+	if (!kt_kallsyms_load(names->kallsyms, &error))
+		kt_catalog_note(names->catalog, "%s", error.text);
+	name = kt_symtab_find(&names->kallsyms->table, address, &start);
+	return name && start == address ? name : "[unknown]";
+}
+
+/* `id` is a copy, which holds the name. */
+static void describe_keyed(struct kt_names *names, struct kt_row_name *id, struct kt_work *work)
+{
+	static const enum kt_form forms[] = {
+		[KT_ROW_HANDLER] = KT_FORM_HANDLER, [KT_ROW_IRQ_THREAD] = KT_FORM_IRQ_THREAD,
+		[KT_ROW_TASKLET] = KT_FORM_TASKLET, [KT_ROW_BH_WORK] = KT_FORM_BH_WORK,
+		[KT_ROW_WORK] = KT_FORM_WORK,
+	};
+
+	work->form = forms[id->type];
+	work->function = id->function;
+	work->name = id->name;
+	if (id->type <= KT_ROW_IRQ_THREAD) {
+		work->irq = id->irq;
+		return;
+	}
+	/* The kernel printed "function [module]", or an address if it knew no name. */
+	id->name[strcspn(id->name, " ")] = '\0';
+	if (names->kallsyms->copy || !id->name[0] || !strncmp(id->name, "0x", 2))
+		work->name = look_up_function(names, id->function);
+}
+
+uint32_t kt_names_new_work(struct kt_names *names, uint32_t row)
+{
+	static const char *const vectors[] = { KT_VECTORS(NAME_OF) };
+	static const enum kt_form others[] = { KT_FORM_HANDLER, KT_FORM_TASKLET, KT_FORM_WORK };
+	const struct kt_settings *settings = &names->probes->settings;
+	struct kt_work work = { .irq = KT_NONE, .name = KT_OTHER };
+	uint32_t *known = kt_vec_reach(&names->works, row), local = row % settings->rows;
+	struct kt_row_name id = names->probes->rows[row].id;
+
+	if (!known)
+		return KT_NONE;
+	if (local < KT_SOFTIRQS) {
+		work.form = KT_FORM_SOFTIRQ;
+		work.name = kt_softirq_name(local);
+	} else if (local < KT_FIXED_ROWS) {
+		work.form = KT_FORM_VECTOR;
+		work.name = vectors[local - KT_SOFTIRQS];
+	} else if (id.key) {
+		describe_keyed(names, &id, &work);
+	} else {
+		for (int level = 0; level < KT_LEVELS; level++)
+			if (local >= settings->region_start[level])
+				work.form = others[level];
+	}
+	*known = kt_catalog_add_work(names->catalog, &work) + 1;
+	return *known - 1;
+}
+
+uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index)
+{
+	struct kt_cgroup_name name;
+	char path[KT_CGROUP_PATH + 8] = KT_OTHER, *end = path;
+	uint32_t number;
+
+	if (names->cgroups[index])
+		return names->cgroups[index] - 1;
+	if (index) {
+		name = names->probes->cgroup_names[index];
+		end = stpcpy(end, name.whole ? "" : "...");
+		if (!name.length)
+			end = stpcpy(end, "/");
+		for (size_t left = name.length; left;) {
+			const char *before = memrchr(name.names, '\0', left - 1);
+
+			left = before ? (size_t)(before + 1 - name.names) : 0;
+			end = stpcpy(stpcpy(end, "/"), name.names + left);
+		}
+	}
+	number = kt_intern(&names->catalog->cgroups, path, strlen(path));
+	names->cgroups[index] = number + 1;
+	return number;
+}

@@ -1,0 +1,29 @@
+/* Enters the kernel tables' rows and cgroups into the catalog, each when it is first met. */
+#ifndef KT_CAPTURE_NAMES_H
+#define KT_CAPTURE_NAMES_H
+
+#include "capture/probes.h"
+#include "symbols/kallsyms.h"
+
+struct kt_names {
+	const struct kt_probes *probes;
+	struct kt_catalog *catalog;
+	struct kt_kallsyms *kallsyms;
+	KT_VEC(uint32_t) works; /* By row: the catalog's number plus one, or 0. */
+	uint32_t cgroups[KT_CGROUPS]; /* The same. */
+};
+
+void kt_names_deinit(struct kt_names *names);
+
+/* Each gives the catalog's number, or KT_NONE when memory runs out. */
+uint32_t kt_names_new_work(struct kt_names *names, uint32_t row);
+uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index);
+
+static inline uint32_t kt_names_work(struct kt_names *names, uint32_t row)
+{
+	if (row < names->works.count && names->works.at[row])
+		return names->works.at[row] - 1;
+	return kt_names_new_work(names, row);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * The loaded BPF programs, and their tables mapped for reading in place. Nothing is pinned, so the
+ * kernel detaches everything when the process ends, however it ends.
+ */
+#ifndef KT_CAPTURE_PROBES_H
+#define KT_CAPTURE_PROBES_H
+
+#include "base/cpus.h"
+#include "capture/programs.h"
+#include "shared/tables.h"
+
+struct kt_probe_plan {
+	unsigned int needs;
+	bool stream;
+	uint32_t command_pid;
+	struct kt_cpus billed_cpus; /* Where threads' time counts; empty for everywhere. */
+};
+
+struct kt_mapped {
+	void *address;
+	size_t size;
+};
+
+/* All zeros is the state before loading. */
+struct kt_probes {
+	struct ktoll_bpf *skeleton;
+	KT_VEC(struct bpf_link *) links;
+	KT_VEC(struct kt_mapped) mapped;
+	struct kt_settings settings;
+	struct kt_cpus present;
+	uint32_t cpus; /* The highest present CPU plus one. */
+	uint32_t stripes;
+	uint32_t all_slots;
+	uint32_t bank; /* The one that the kernel is filling. */
+
+	struct kt_core *cores;
+	struct kt_row *rows;
+	struct kt_slot *slots;
+	struct kt_cgroup_name *cgroup_names;
+	struct kt_bill *cgroup_bills;
+	struct kt_cgroup_waits *cgroup_waits;
+	struct kt_edge *edges;
+	int notices_fd;
+};
+
+/* Attaches the programs. They account for nothing until KT_CUT_OPEN. */
+bool kt_probes_load(struct kt_probes *probes, const struct kt_probe_plan *plan,
+		    struct kt_catalog *catalog, struct kt_error *error);
+void kt_probes_deinit(struct kt_probes *probes);
+
+bool kt_probes_cut_cpu(struct kt_probes *probes, enum kt_cut cut, uint32_t cpu,
+		       struct kt_error *error);
+bool kt_probes_cut(struct kt_probes *probes, enum kt_cut cut, struct kt_error *error);
+
+/* How often the kernel has skipped a program because it was running already. */
+uint64_t kt_probes_skipped(const struct kt_probes *probes);
+uint64_t kt_probes_notices_dropped(const struct kt_probes *probes);
+
+/* Copies a slot as it was at one moment. False if it holds no thread. */
+bool kt_probes_read_slot(const struct kt_probes *probes, uint32_t handle, struct kt_slot *copy);
+
+#endif

@@ -1,0 +1,119 @@
+#include "capture/programs.h"
+
+#include <bpf/libbpf.h>
+
+enum pinning { NEVER, IF_SOFTIRQS_PREEMPT, ALWAYS };
+
+/* Tracepoints that are of use only together. */
+struct group {
+	const char *tracepoints[2];
+	const char *lost; /* NULL if ktoll cannot do without; "" if the kernel then has no such work. */
+	unsigned int need;
+	enum pinning pinning;
+};
+
+#define PAIR(name) .tracepoints = { name "_entry", name "_exit" }
+#define VECTOR_LOST(what) what " count as the time of whatever they interrupt"
+
+static const struct group groups[] = {
+	{ PAIR("irq_handler") },
+#ifdef __x86_64__
+	{ PAIR("local_timer"), .lost = VECTOR_LOST("timer interrupts") },
+	{ PAIR("reschedule"), .lost = VECTOR_LOST("rescheduling IPIs") },
+	{ PAIR("call_function"), .lost = VECTOR_LOST("function call IPIs") },
+	{ PAIR("call_function_single"), .lost = VECTOR_LOST("function call IPIs") },
+	{ PAIR("irq_work"), .lost = "" },
+	{ PAIR("x86_platform_ipi"), .lost = "" },
+	{ PAIR("spurious_apic"), .lost = "" },
+	{ PAIR("error_apic"), .lost = "" },
+	{ PAIR("thermal_apic"), .lost = "" },
+	{ PAIR("threshold_apic"), .lost = "" },
+	{ PAIR("deferred_error_apic"), .lost = "" },
+#endif
+	{ PAIR("softirq"), .pinning = IF_SOFTIRQS_PREEMPT },
+	{ PAIR("tasklet"), .lost = "tasklets count as the time of their softirq",
+	  .pinning = IF_SOFTIRQS_PREEMPT },
+	{ .tracepoints = { "softirq_raise" },
+	  .lost = "softirq waits are unknown, and inline softirq time counts as toll",
+	  .need = KT_NEED_RAISES },
+	{ .tracepoints = { "workqueue_execute_start", "workqueue_execute_end" },
+	  .lost = "work items count as the time of their workers",
+	  .pinning = ALWAYS },
+	{ .tracepoints = { "workqueue_queue_work", "workqueue_activate_work" },
+	  .lost = "work items' waits are unknown",
+	  .need = KT_NEED_QUEUEING },
+	{ .tracepoints = { "sched_switch" }, .need = KT_NEED_SWITCHES },
+	{ .tracepoints = { "sched_wakeup" }, .need = KT_NEED_WAKEUPS },
+	{ .tracepoints = { "sched_wakeup_new" }, .need = KT_NEED_TASKS },
+	{ .tracepoints = { "task_rename" },
+	  .lost = "threads keep the name that they were first seen with",
+	  .need = KT_NEED_TASKS },
+	{ .tracepoints = { "cgroup_attach_task" },
+	  .lost = "a running thread's move to another cgroup shows only at its next switch",
+	  .need = KT_NEED_TASKS },
+};
+
+unsigned int kt_needs_of_classes(unsigned int classes)
+{
+	static const unsigned int by_class[KT_CLASSES] = {
+		[KT_CLASS_IRQ] = KT_NEED_SWITCHES,
+		[KT_CLASS_SOFTIRQ] = KT_NEED_RAISES,
+		[KT_CLASS_WORKQUEUE] = KT_NEED_SWITCHES | KT_NEED_QUEUEING,
+		/* A raise tells toll from inline time. */
+		[KT_CLASS_SCHED] = KT_NEED_SWITCHES | KT_NEED_TASKS | KT_NEED_WAKEUPS |
+				   KT_NEED_RAISES,
+	};
+	unsigned int needs = 0;
+
+	for (int class = 0; class < KT_CLASSES; class++)
+		if (classes & KT_BIT(class))
+			needs |= by_class[class];
+	return needs;
+}
+
+static const char *missing_from(const struct group *group, const struct kt_features *features)
+{
+	for (size_t i = 0; i < KT_COUNT(group->tracepoints) && group->tracepoints[i]; i++)
+		if (!kt_features_has_tracepoint(features, group->tracepoints[i]))
+			return group->tracepoints[i];
+	return NULL;
+}
+
+static void turn_on(struct bpf_object *object, const char *prefix, const char *name)
+{
+	char program[64];
+
+	snprintf(program, sizeof(program), "kt_%s%s", prefix, name);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, program), true);
+}
+
+bool kt_programs_select(struct bpf_object *object, const struct kt_features *features,
+			unsigned int needs, struct kt_catalog *catalog, struct kt_error *error)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(program, false);
+	turn_on(object, "", "cut");
+	for (const struct group *group = groups; group < groups + KT_COUNT(groups); group++) {
+		const char *missing = missing_from(group, features);
+		bool pinned = features->can_disable_preemption &&
+			      (group->pinning == ALWAYS || (group->pinning == IF_SOFTIRQS_PREEMPT &&
+							    features->preemptible_softirqs));
+
+		if (group->need && !(group->need & needs))
+			continue;
+		if (missing && !group->lost)
+			return kt_fail(error,
+				       "this kernel lacks the %s tracepoint, which ktoll needs; boot "
+				       "Linux 5.10 or later, built with CONFIG_BPF_EVENTS=y",
+				       missing);
+		if (missing && *group->lost)
+			kt_catalog_note(catalog, "this kernel lacks the %s tracepoint, so %s",
+					missing, group->lost);
+		for (size_t i = 0; !missing && i < KT_COUNT(group->tracepoints); i++)
+			if (group->tracepoints[i])
+				turn_on(object, pinned ? "pinned_" : "", group->tracepoints[i]);
+	}
+	return true;
+}

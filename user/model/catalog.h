@@ -1,0 +1,70 @@
+/*
+ * The names behind the numbers in events and tallies: kinds of kernel work, and cgroups. A source
+ * adds to the catalog before it hands out a number, and a number keeps its meaning for good.
+ */
+#ifndef KT_MODEL_CATALOG_H
+#define KT_MODEL_CATALOG_H
+
+#include "base/intern.h"
+
+enum kt_class {
+	KT_CLASS_IRQ,
+	KT_CLASS_SOFTIRQ,
+	KT_CLASS_TASKLET,
+	KT_CLASS_WORKQUEUE,
+	KT_CLASS_SCHED,
+	KT_CLASSES,
+};
+
+#define KT_KERNEL_CLASSES (KT_BIT(KT_CLASS_SCHED) - 1)
+
+enum kt_form {
+	KT_FORM_HANDLER,
+	KT_FORM_VECTOR,
+	KT_FORM_IRQ_THREAD,
+	KT_FORM_SOFTIRQ,
+	KT_FORM_TASKLET,
+	KT_FORM_BH_WORK,
+	KT_FORM_WORK,
+	KT_FORM_THREAD,
+};
+
+/* The name of whatever overflowed a table. */
+#define KT_OTHER "[other]"
+
+struct kt_work {
+	enum kt_form form;
+	uint32_t irq; /* KT_NONE unless it is a device's. */
+	uint64_t function;
+	const char *name;
+	const char *queue; /* The first workqueue that it ran on, or NULL. */
+	bool other_queues;
+};
+
+/* All zeros is an empty catalog. */
+struct kt_catalog {
+	struct kt_intern texts;
+	struct kt_intern work_keys;
+	KT_VEC(struct kt_work) works;
+	struct kt_intern cgroups; /* Their paths. */
+	struct kt_intern notes; /* What users should know of how the data was taken. */
+};
+
+void kt_catalog_deinit(struct kt_catalog *catalog);
+
+/* Form, IRQ, function and name make the key. KT_NONE when memory runs out. */
+uint32_t kt_catalog_add_work(struct kt_catalog *catalog, const struct kt_work *work);
+bool kt_catalog_add_queue(struct kt_catalog *catalog, uint32_t work, const char *queue, bool others);
+void kt_catalog_note(struct kt_catalog *catalog, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+enum kt_class kt_form_class(enum kt_form form);
+const char *kt_form_name(enum kt_form form);
+const char *kt_class_name(enum kt_class class);
+const char *kt_softirq_name(uint32_t vector);
+
+/* The name that tables show: with the IRQ's number, and marked if it is a thread or BH work. */
+#define KT_TITLE_MAX 160
+const char *kt_work_title(const struct kt_work *work, char out[KT_TITLE_MAX]);
+
+#endif

@@ -1,0 +1,190 @@
+#include "model/tasks.h"
+
+#include <string.h>
+
+struct thread {
+	uint32_t pid;
+	bool exited;
+	char comm[16];
+};
+
+struct process {
+	uint32_t threads;
+	KT_VEC(struct kt_region) regions; /* In order, and not overlapping. */
+};
+
+void kt_tasks_init(struct kt_tasks *tasks)
+{
+	*tasks = (struct kt_tasks){ .threads = KT_MAP_OF(struct thread),
+				    .processes = KT_MAP_OF(struct process) };
+}
+
+void kt_tasks_deinit(struct kt_tasks *tasks)
+{
+	kt_map_each(struct process, process, &tasks->processes)
+		kt_vec_free(&process->regions);
+	kt_map_clear(&tasks->processes);
+	kt_map_clear(&tasks->threads);
+	kt_intern_clear(&tasks->paths);
+	kt_intern_clear(&tasks->objects);
+}
+
+static void forget_thread(struct kt_tasks *tasks, uint32_t tid)
+{
+	const struct thread *thread = kt_map_find(&tasks->threads, tid);
+	struct process *process = thread ? kt_map_find(&tasks->processes, thread->pid) : NULL;
+
+	if (process && !--process->threads) {
+		kt_vec_free(&process->regions);
+		kt_map_remove(&tasks->processes, thread->pid);
+	}
+	kt_map_remove(&tasks->threads, tid);
+}
+
+/* Makes sure of the thread, and returns its process. */
+static struct process *name_thread(struct kt_tasks *tasks, const struct kt_task_news *news,
+				   const char *comm)
+{
+	struct thread *thread = kt_map_find(&tasks->threads, news->tid);
+	bool known = thread && thread->pid == news->pid;
+	struct process *process;
+
+	if (!known)
+		forget_thread(tasks, news->tid);
+	process = kt_map_get(&tasks->processes, news->pid);
+	thread = process ? kt_map_get(&tasks->threads, news->tid) : NULL;
+	if (!thread)
+		return NULL;
+	process->threads += !known;
+	*thread = (struct thread){ .pid = news->pid };
+	memcpy(thread->comm, comm, sizeof(thread->comm) - 1);
+	return process;
+}
+
+static bool fork_task(struct kt_tasks *tasks, const struct kt_task_news *news)
+{
+	const struct thread *known = kt_map_find(&tasks->threads, news->parent_tid);
+	struct thread forker = known ? *known : (struct thread){ 0 };
+	struct process *child = name_thread(tasks, news, forker.comm);
+	const struct process *parent = kt_map_find(&tasks->processes, news->parent_pid);
+
+	if (!child || child == parent)
+		return child;
+	child->regions.count = 0;
+	if (parent)
+		kt_vec_each(region, &parent->regions)
+			if (!kt_vec_push(&child->regions, *region))
+				return false;
+	return true;
+}
+
+static void exit_task(struct kt_tasks *tasks, uint32_t tid)
+{
+	uint32_t *oldest = &tasks->exited[tasks->exits++ % KT_TASKS_EXITS];
+	struct thread *thread = kt_map_find(&tasks->threads, *oldest);
+
+	if (thread && thread->exited)
+		forget_thread(tasks, *oldest);
+	*oldest = tid;
+	thread = kt_map_find(&tasks->threads, tid);
+	if (thread)
+		thread->exited = true;
+}
+
+/* The first region that ends after the address. */
+static size_t region_after(const struct process *process, uint64_t address)
+{
+	size_t low = 0, high = process->regions.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (process->regions.at[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* A mapping replaces whatever parts of older ones it covers. */
+static bool map_region(struct process *process, struct kt_region region)
+{
+	size_t first = region_after(process, region.start), last = first, count = 0;
+	struct kt_region pieces[3], *regions;
+
+	if (!kt_vec_reserve(&process->regions, process->regions.count + 2))
+		return false;
+	regions = process->regions.at;
+	while (last < process->regions.count && regions[last].start < region.end)
+		last++;
+	if (last > first && regions[first].start < region.start) {
+		pieces[count] = regions[first];
+		pieces[count++].end = region.start;
+	}
+	pieces[count++] = region;
+	if (last > first && regions[last - 1].end > region.end) {
+		pieces[count] = regions[last - 1];
+		pieces[count].offset += region.end - pieces[count].start;
+		pieces[count++].start = region.end;
+	}
+	memmove(regions + first + count, regions + last,
+		(process->regions.count - last) * sizeof(region));
+	memcpy(regions + first, pieces, count * sizeof(region));
+	process->regions.count += count - (last - first);
+	return true;
+}
+
+static bool add_mapping(struct kt_tasks *tasks, const struct kt_mapping *mapping)
+{
+	struct kt_object object = { mapping->device, mapping->inode,
+				    kt_intern_text(&tasks->paths, mapping->path) };
+	struct process *process = kt_map_get(&tasks->processes, mapping->pid);
+	struct kt_region region = { mapping->start, mapping->start + mapping->size, mapping->offset,
+				    kt_intern(&tasks->objects, &object, sizeof(object)) };
+
+	if (!object.path || !process || region.object == KT_NONE)
+		return false;
+	return region.end <= region.start || map_region(process, region);
+}
+
+bool kt_tasks_apply(struct kt_tasks *tasks, const struct kt_event *event)
+{
+	struct process *process;
+
+	switch (event->type) {
+	case KT_EVENT_MAPPING:
+		return add_mapping(tasks, event->mapping);
+	case KT_EVENT_COMM:
+		process = name_thread(tasks, event->task, event->task->comm);
+		if (process && event->task->exec)
+			process->regions.count = 0;
+		return process;
+	case KT_EVENT_FORK:
+		return fork_task(tasks, event->task);
+	case KT_EVENT_EXIT:
+		exit_task(tasks, event->task->tid);
+		return true;
+	default:
+		return true;
+	}
+}
+
+const char *kt_tasks_comm(const struct kt_tasks *tasks, uint32_t tid)
+{
+	const struct thread *thread = kt_map_find(&tasks->threads, tid);
+
+	return thread && thread->comm[0] ? thread->comm : NULL;
+}
+
+const struct kt_region *kt_tasks_region(const struct kt_tasks *tasks, uint32_t pid,
+					uint64_t address)
+{
+	const struct process *process = kt_map_find(&tasks->processes, pid);
+	size_t index = process ? region_after(process, address) : 0;
+
+	if (!process || index == process->regions.count ||
+	    process->regions.at[index].start > address)
+		return NULL;
+	return &process->regions.at[index];
+}

@@ -1,0 +1,90 @@
+#include "symbols/symtab.h"
+
+#include <string.h>
+
+#include "base/util.h"
+
+/* No function is longer; it keeps the last one before a hole from claiming the hole. */
+#define UNSIZED_MAX (256 * 1024)
+#define NAMES_MAX (1U << 30)
+
+void kt_symtab_clear(struct kt_symtab *table)
+{
+	kt_vec_free(&table->symbols);
+	kt_vec_free(&table->names);
+}
+
+bool kt_symtab_add(struct kt_symtab *table, uint64_t start, uint64_t size, const char *name,
+		   enum kt_symbol_rank rank)
+{
+	size_t length = rank == KT_SYMBOL_BOUNDARY ? 0 : strlen(name) + 1;
+	size_t at = table->names.count;
+
+	if (at + length >= NAMES_MAX || !kt_vec_reserve(&table->names, at + length) ||
+	    !kt_vec_push(&table->symbols,
+			 (struct kt_symbol){ start, MIN(size, UINT32_MAX), at, rank }))
+		return false;
+	if (length)
+		memcpy(table->names.at + at, name, length);
+	table->names.count += length;
+	return true;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct kt_symbol *a = left, *b = right;
+
+	return KT_ORDER(a->start, b->start);
+}
+
+/* Of two aliases, people know the one with the fewer leading underscores. */
+static bool is_better(const struct kt_symtab *table, const struct kt_symbol *a,
+		      const struct kt_symbol *b)
+{
+	size_t under_a, under_b;
+
+	if (a->rank == KT_SYMBOL_BOUNDARY || b->rank == KT_SYMBOL_BOUNDARY)
+		return a->rank < b->rank;
+	under_a = strspn(table->names.at + a->name, "_");
+	under_b = strspn(table->names.at + b->name, "_");
+	return under_a != under_b ? under_a < under_b : a->rank < b->rank;
+}
+
+void kt_symtab_finish(struct kt_symtab *table)
+{
+	struct kt_symbol *symbols = table->symbols.at;
+	size_t kept = 0;
+
+	kt_vec_sort(&table->symbols, by_address);
+	kt_vec_each(symbol, &table->symbols) {
+		if (!kept || symbols[kept - 1].start != symbol->start)
+			symbols[kept++] = *symbol;
+		else if (is_better(table, symbol, &symbols[kept - 1]))
+			symbols[kept - 1] = *symbol;
+	}
+	table->symbols.count = kept;
+}
+
+const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, uint64_t *start)
+{
+	size_t low = 0, high = table->symbols.count;
+	const struct kt_symbol *symbol;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->symbols.at[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+	symbol = &table->symbols.at[low - 1];
+	if (symbol->rank == KT_SYMBOL_BOUNDARY ||
+	    address - symbol->start >= (symbol->size ? symbol->size : UNSIZED_MAX))
+		return NULL;
+	if (start)
+		*start = symbol->start;
+	return table->names.at + symbol->name;
+}
