@@ -16,7 +16,8 @@ KT_INLINE bool is_followed(uint32_t flags, int pid)
 
 KT_SLOW int follow_cgroup(struct kt_core *core, struct kt_slot *slot)
 {
-	uint64_t css_set = (uint64_t)BPF_CORE_READ((struct task_struct *)slot->task, cgroups);
+	struct task_struct *task = (struct task_struct *)slot->task;
+	uint64_t css_set = (uint64_t)BPF_CORE_READ(task, cgroups);
 
 	if (settings.bills && slot->task && css_set != slot->css_set)
 		move_to_cgroup(core, slot, core->cpu.thread, css_set);

@@ -14,13 +14,13 @@
 /* For paths that run once a key, kept out of line so that the hot ones stay short. */
 #define KT_SLOW static __attribute__((noinline))
 
-#define KT_ARRAY(name, value_type)                \
-	struct {                                  \
-		__uint(type, BPF_MAP_TYPE_ARRAY); \
+#define KT_ARRAY(name, value_type)                 \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
 		__uint(map_flags, BPF_F_MMAPABLE); \
-		__uint(max_entries, 1);           \
-		__type(key, uint32_t);            \
-		__type(value, value_type);        \
+		__uint(max_entries, 1);            \
+		__type(key, uint32_t);             \
+		__type(value, value_type);         \
 	} name SEC(".maps")
 
 KT_ARRAY(cores, struct kt_core);

@@ -152,7 +152,8 @@ KT_SLOW uint32_t claim_slot(struct kt_core *core, uint64_t task)
 	return cpu_slot(core, KT_SLOT_OTHER);
 }
 
-/* A thread that runs without a slot is being charged to "other", and can only get one off the CPU. */
+/* A thread that runs without a slot is being charged to "other", and can only get one off the CPU.
+ */
 KT_SLOW uint32_t admit(struct kt_core *core, uint64_t task, bool arriving)
 {
 	uint32_t handle = search_slots(core, task);

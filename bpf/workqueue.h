@@ -11,7 +11,8 @@ KT_INLINE uint64_t work_id(struct kt_core *core, const struct work_struct *work)
 }
 
 SEC("tp_btf/workqueue_queue_work")
-int BPF_PROG(kt_workqueue_queue_work, int cpu, struct pool_workqueue *pool, struct work_struct *work)
+int BPF_PROG(kt_workqueue_queue_work, int cpu, struct pool_workqueue *pool,
+	     struct work_struct *work)
 {
 	struct kt_core *core = live_core();
 	struct work_mark *mark;

@@ -51,9 +51,9 @@ KT_INLINE uint32_t kt_bucket(uint64_t ns)
 
 	if (KT_RARELY(top >> 34))
 		return KT_BUCKETS - 1;
-#define KT_HALVE(bits)                 \
-	if (top >= 8U << (bits)) {     \
-		top >>= (bits);        \
+#define KT_HALVE(bits)                  \
+	if (top >= 8U << (bits)) {      \
+		top >>= (bits);         \
 		bucket += 8UL * (bits); \
 	}
 	KT_HALVE(16)

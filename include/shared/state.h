@@ -44,7 +44,8 @@ struct kt_open {
 	uint64_t self_ns;
 	uint64_t wait_ns;
 	uint32_t row;
-	uint32_t cut; /* It began before tracing did: it has self time, and no count or wall time. */
+	uint32_t
+		cut; /* It began before tracing did: it has self time, and no count or wall time. */
 };
 
 enum kt_charge {
@@ -162,7 +163,8 @@ struct kt_cpu {
 	struct kt_parked parked[KT_PARKED];
 	struct kt_raise raises[KT_SOFTIRQS] KT_CACHE_LINE;
 
-	/* How long kernel threads have held this CPU. Wakers read it, under the run queue's lock. */
+	/* How long kernel threads have held this CPU. Wakers read it, under the run queue's lock.
+	 */
 	struct {
 		uint64_t ns[KT_BEHIND];
 		uint64_t since;

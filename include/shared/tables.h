@@ -6,9 +6,9 @@
 #include "shared/state.h"
 
 /* The x86 system vectors that have tracepoints. */
-#define KT_VECTORS(each)                                                                       \
-	each(local_timer) each(reschedule) each(call_function) each(call_function_single)      \
-		each(irq_work) each(x86_platform_ipi) each(spurious_apic) each(error_apic)     \
+#define KT_VECTORS(each)                                                                   \
+	each(local_timer) each(reschedule) each(call_function) each(call_function_single)  \
+		each(irq_work) each(x86_platform_ipi) each(spurious_apic) each(error_apic) \
 			each(thermal_apic) each(threshold_apic) each(deferred_error_apic)
 
 /* A CPU's rows start with those of the softirqs and the vectors. Its three regions follow. */

@@ -69,5 +69,6 @@ bool kt_filter_thread(const struct kt_filter *filter, const struct kt_catalog *c
 	if ((filter->pids.list.count || filter->tids.list.count) &&
 	    !lists(&filter->pids, id->pid) && !lists(&filter->tids, id->tid))
 		return false;
-	return (!filter->command_only || id->of_command) && kt_filter_cgroup(filter, catalog, cgroup);
+	return (!filter->command_only || id->of_command) &&
+	       kt_filter_cgroup(filter, catalog, cgroup);
 }

@@ -16,7 +16,7 @@ struct kt_filter {
 	const char *name; /* A name or a shell pattern, or NULL. */
 	struct kt_ids pids;
 	struct kt_ids tids;
-	const char *cgroup; /* With no slash at its end, so the root is ""; or NULL. */
+	char *cgroup; /* With no slash at its end, so the root is ""; or NULL. */
 	bool command_only;
 };
 

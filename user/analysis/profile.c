@@ -69,7 +69,7 @@ static const char *comm_of(const struct kt_profile *profile, uint32_t cpu,
 
 	if (!comm && thread)
 		comm = thread->reading.thread.kind == KT_THREAD_IDLE ? "swapper" :
-									thread->reading.id.comm;
+								       thread->reading.id.comm;
 	return kt_intern_text(&profile->options.catalog->texts, comm && *comm ? comm : "[unknown]");
 }
 
@@ -93,14 +93,20 @@ static bool count_stack(struct kt_profile *profile, struct kt_stack head, uint32
 	return true;
 }
 
-static bool infer(struct kt_profile *profile, uint32_t cpu, uint32_t work, uint32_t samples)
+static bool is_in_window(const struct kt_profile *profile, uint64_t time)
 {
-	if (!samples || !is_wanted(profile, cpu, work, NULL))
+	return time >= profile->start && time <= profile->end;
+}
+
+static bool infer(struct kt_profile *profile, uint64_t time, uint32_t cpu, uint32_t work,
+		  uint32_t samples)
+{
+	if (!samples || !is_in_window(profile, time) || !is_wanted(profile, cpu, work, NULL))
 		return true;
 	profile->scratch->frames[0] = kt_frames_inferred(&profile->frames, work);
 	return profile->scratch->frames[0] != KT_NONE &&
-	       count_stack(profile, (struct kt_stack){ comm_of(profile, cpu, NULL), work, cpu, 1 }, 1,
-			   samples);
+	       count_stack(profile, (struct kt_stack){ comm_of(profile, cpu, NULL), work, cpu, 1 },
+			   1, samples);
 }
 
 /* A timer that follows a thread stops and starts with it, and keeps to no grid. */
@@ -124,7 +130,7 @@ bool kt_profile_span(struct kt_profile *profile, const struct kt_span *span)
 	form = profile->options.catalog->works.at[span->work].form;
 	if (form != KT_FORM_HANDLER && form != KT_FORM_VECTOR)
 		return true;
-	return infer(profile, span->cpu, span->work,
+	return infer(profile, span->end, span->cpu, span->work,
 		     kt_ticks_irq(&profile->ticks.at[span->cpu], period_of(profile), span->begin,
 				  span->end));
 }
@@ -163,7 +169,10 @@ static bool add_frames(struct kt_profile *profile, const struct kt_sample *sampl
 
 static bool add_sample(struct kt_profile *profile, const struct kt_event *event)
 {
-	uint32_t depth = MIN(event->sample->frames, profile->options.max_frames);
+	uint32_t depth = MIN(profile->options.sampling.kernel_frames_only ?
+				     event->sample->kernel_frames :
+				     event->sample->frames,
+			     profile->options.max_frames);
 	uint32_t cpu = event->cpu, doing = label(profile, cpu);
 	bool genuine = true;
 
@@ -174,13 +183,13 @@ static bool add_sample(struct kt_profile *profile, const struct kt_event *event)
 
 		if (!ticks)
 			return false;
-		held = kt_ticks_sample(ticks, period_of(profile), timer ? timer->begin : event->time,
-				       event->time, &genuine);
-		if (timer && !infer(profile, cpu, timer->row, held))
+		held = kt_ticks_sample(ticks, period_of(profile),
+				       timer ? timer->begin : event->time, event->time, &genuine);
+		if (timer && !infer(profile, event->time, cpu, timer->row, held))
 			return false;
 		profile->latest = KT_NONE;
 	}
-	if (!genuine || event->time < profile->start || event->time > profile->end ||
+	if (!genuine || !is_in_window(profile, event->time) ||
 	    !is_wanted(profile, cpu, doing, event->sample))
 		return true;
 	return add_frames(profile, event->sample, depth) &&
@@ -192,8 +201,6 @@ static bool add_sample(struct kt_profile *profile, const struct kt_event *event)
 bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event)
 {
 	profile->latest = KT_NONE;
-	if (event->type == KT_EVENT_EDGE)
-		return true;
 	if (event->type == KT_EVENT_SAMPLE)
 		return add_sample(profile, event);
 	if ((event->type == KT_EVENT_THROTTLE || event->type == KT_EVENT_LOST) &&

@@ -36,9 +36,9 @@ struct kt_replay {
 };
 
 /* The object that a vector of pointers has at an index, made and zeroed at first use. */
-#define object_at(replay, vec, index)                                                          \
-	((index) < (vec)->count && (vec)->at[index] ?                                          \
-		 (vec)->at[index] :                                                            \
+#define object_at(replay, vec, index)                 \
+	((index) < (vec)->count && (vec)->at[index] ? \
+		 (vec)->at[index] :                   \
 		 make_object(replay, kt_vec_reach(vec, index), sizeof(__typeof__(**(vec)->at))))
 
 static void *make_object(struct kt_replay *replay, void *place, size_t size)
@@ -238,11 +238,11 @@ static void switch_to(struct kt_host *host, const struct kt_event *edge,
 		wait_ns = kt_elapsed(to->since, host->now);
 	kt_switch(host, &host->cpu, from, edge->flags, to, edge->id);
 	if (from->kind != KT_THREAD_IDLE && begin != host->opened)
-		tell(host, (struct kt_span){
-				   .work = KT_DOING_TASK,
-				   .begin = begin,
-				   .self_ns = from->bill.charges[KT_CHARGE_SELF_NS] - prev->self_mark,
-				   .wait_ns = prev->wait_ns });
+		tell(host, (struct kt_span){ .work = KT_DOING_TASK,
+					     .begin = begin,
+					     .self_ns = from->bill.charges[KT_CHARGE_SELF_NS] -
+							prev->self_mark,
+					     .wait_ns = prev->wait_ns });
 	if (edge->flags == KT_LEAVE_DEAD && kt_thread_is_one(from))
 		retire(host->replay, prev);
 	start_turn(host, next, wait_ns);
@@ -399,7 +399,7 @@ static bool tally_cpu(struct kt_host *host, struct kt_tally *tally)
 		tally->lost[KT_LOSS_UNMATCHED] += host->cpu.unmatched[level];
 	for (uint32_t work = 0; work < host->stats.count; work++)
 		if (host->stats.at[work] && !kt_tally_add_stat(tally, work, host->cpu.number,
-								host->stats.at[work], &nothing, 0))
+							       host->stats.at[work], &nothing, 0))
 			return false;
 	return true;
 }

@@ -1,10 +1,10 @@
 /*
  * One CPU's cpu-clock timer, as far as its samples give it away.
  *
- * The timer falls due on a fixed grid, and cannot fire while a hard IRQ runs. A sample that fell due
- * there is taken late and shows the interrupted code, and any more that fell due are skipped. No
- * sample is ever early, so the earliest ones fix the grid, and the grid then tells how many samples
- * each hard IRQ held back.
+ * The timer falls due on a fixed grid, and cannot fire while a hard IRQ runs. A sample that fell
+ * due there is taken late and shows the interrupted code, and any more that fell due are skipped.
+ * No sample is ever early, so the earliest ones fix the grid, and the grid then tells how many
+ * samples each hard IRQ held back.
  */
 #ifndef KT_ANALYSIS_TICKS_H
 #define KT_ANALYSIS_TICKS_H

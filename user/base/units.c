@@ -12,11 +12,11 @@ bool kt_parse_duration(const char *text, uint64_t *ns, struct kt_error *error)
 		const char *name;
 		uint64_t ns;
 	} units[] = {
-		{ "", KT_SECOND },	 { "ns", 1 },
-		{ "us", KT_US },	 { "µs", KT_US },
-		{ "μs", KT_US },	 { "ms", KT_MS },
-		{ "s", KT_SECOND },	 { "sec", KT_SECOND },
-		{ "m", 60 * KT_SECOND }, { "min", 60 * KT_SECOND },
+		{ "", KT_SECOND },	   { "ns", 1 },
+		{ "us", KT_US },	   { "µs", KT_US },
+		{ "μs", KT_US },	   { "ms", KT_MS },
+		{ "s", KT_SECOND },	   { "sec", KT_SECOND },
+		{ "m", 60 * KT_SECOND },   { "min", 60 * KT_SECOND },
 		{ "h", 3600 * KT_SECOND },
 	};
 	char *unit;

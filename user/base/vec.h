@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define KT_VEC(type)             \
 	struct {                 \
@@ -24,16 +25,25 @@ bool kt_vec_zero_up_to(void *at, size_t *count, size_t *capacity, size_t needed,
 #define kt_vec_push(vec, ...) \
 	(kt_vec_reserve(vec, (vec)->count + 1) && ((vec)->at[(vec)->count++] = (__VA_ARGS__), true))
 
-/* The element at `index`, after adding zeroed ones up to it. NULL when memory runs out. */
-#define kt_vec_reach(vec, index)                                                            \
-	((index) < (vec)->count ||                                                          \
-			 kt_vec_zero_up_to(&(vec)->at, &(vec)->count, &(vec)->capacity,     \
-					   (size_t)(index) + 1, sizeof(__typeof__(*(vec)->at))) ? \
-		 &(vec)->at[index] :                                                        \
-		 NULL)
+static inline void *kt_vec_element(void *at, size_t *count, size_t *capacity, size_t index,
+				   size_t size)
+{
+	char *elements;
 
-#define kt_vec_each(item, vec) \
-	for (__typeof__((vec)->at) item = (vec)->at; item && item < (vec)->at + (vec)->count; item++)
+	if (index >= *count && !kt_vec_zero_up_to(at, count, capacity, index + 1, size))
+		return NULL;
+	memcpy(&elements, at, sizeof(elements));
+	return elements + index * size;
+}
+
+/* The element at `index`, after adding zeroed ones up to it. NULL when memory runs out. */
+#define kt_vec_reach(vec, index)                                                               \
+	((__typeof__(*(vec)->at) *)kt_vec_element(&(vec)->at, &(vec)->count, &(vec)->capacity, \
+						  index, sizeof(__typeof__(*(vec)->at))))
+
+#define kt_vec_each(item, vec)                                                                  \
+	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; \
+	     item++)
 
 #define kt_vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)

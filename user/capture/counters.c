@@ -110,7 +110,8 @@ static bool read_slot(struct kt_counters *counters, uint32_t handle, struct kt_t
 	now.cgroup = kt_names_cgroup(counters->names, slot.thread.cgroup);
 	seen = kt_map_get(&counters->threads,
 			  handle < probes->settings.slots ? kt_thread_key(&slot.id) : handle);
-	if (now.cgroup == KT_NONE || !seen || !kt_tally_add_thread(tally, &now, &seen->reading, bank))
+	if (now.cgroup == KT_NONE || !seen ||
+	    !kt_tally_add_thread(tally, &now, &seen->reading, bank))
 		return false;
 	*seen = (struct seen_thread){ now, counters->round };
 	return true;

@@ -32,7 +32,8 @@ bool kt_features_init(struct kt_features *features, struct kt_error *error)
 	*features = (struct kt_features){ .btf = btf__parse_raw(BTF_PATH) };
 	if (!features->btf && errno == ENOENT)
 		return kt_fail(error, "this kernel has no BTF (" BTF_PATH " is missing); boot one "
-				      "built with CONFIG_DEBUG_INFO_BTF=y, as most distributions' are");
+				      "built with CONFIG_DEBUG_INFO_BTF=y, as most distributions' "
+				      "are");
 	if (!features->btf && errno == EINVAL)
 		return kt_fail(error,
 			       "libbpf %s rejects " BTF_PATH ", as it does any BTF with a kind of "
@@ -81,12 +82,13 @@ bool kt_may_trace(struct kt_error *error)
 		return kt_fail(error, "tracing the kernel takes privilege; run ktoll with sudo, or "
 				      "give it CAP_BPF and CAP_PERFMON");
 	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) != 1)
-		return kt_fail(error,
-			       "the kernel refuses to load BPF tracing programs; it needs "
-			       "CONFIG_BPF_EVENTS=y, and a container needs the host's user namespace "
-			       "and a seccomp profile that allows bpf()");
+		return kt_fail(error, "the kernel refuses to load BPF tracing programs; it needs "
+				      "CONFIG_BPF_EVENTS=y, and a container needs the host's user "
+				      "namespace "
+				      "and a seccomp profile that allows bpf()");
 	if (!has_helper(BPF_FUNC_probe_read_kernel))
 		return kt_fail(error, "the kernel forbids BPF programs to read its memory, as "
-				      "lockdown=confidentiality does; boot with lockdown=integrity");
+				      "lockdown=confidentiality does; boot with "
+				      "lockdown=integrity");
 	return true;
 }

@@ -69,7 +69,7 @@ static bool create_sampler(struct kt_live *live, struct kt_error *error)
 	if (!kt_sampler_open(&live->sampler, &live->plan.sampling, &live->plan.sampled_cpus,
 			     live->catalog, error))
 		return false;
-	if (live->plan.sampling.pid)
+	if (live->plan.sampling.pid || live->plan.sampling.kernel_frames_only)
 		return true;
 	if (kt_procfs_is_ours())
 		return kt_procfs_scan(&live->merge, KT_LANE_PAST) || kt_no_memory(error);
@@ -173,7 +173,8 @@ bool kt_live_poll(struct kt_live *live, struct kt_error *error)
 	if (live->plan.trace) {
 		if (!take_notices(live))
 			return kt_no_memory(error);
-		if (now - live->last_read > READ_EVERY && !read_tables(live, KT_CUT_INTERVAL, error))
+		if (now - live->last_read > READ_EVERY &&
+		    !read_tables(live, KT_CUT_INTERVAL, error))
 			return false;
 	}
 	if (live->plan.trace && live->plan.probes.stream) {
@@ -195,6 +196,7 @@ bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct
 		return false;
 	kt_tally_clear(tally);
 	*tally = live->gathering;
+	kt_tally_finish(tally);
 	kt_tally_init(&live->gathering);
 	live->gathering.start = tally->end;
 	if (!last)

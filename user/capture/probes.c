@@ -59,10 +59,9 @@ static void size_maps(struct kt_probes *probes, unsigned int needs)
 		bpf_map__set_max_entries(bpf->maps.work_marks, WORK_MARKS + cpus * 256);
 	if (settings->cpu_edges)
 		bpf_map__set_max_entries(bpf->maps.edges, cpus * settings->cpu_edges);
-	bpf_map__set_max_entries(bpf->maps.notices,
-				 settings->bills || settings->cpu_edges ?
-					 kt_power_of_two(MIB + cpus * MIB / 32) :
-					 (uint32_t)getpagesize());
+	bpf_map__set_max_entries(bpf->maps.notices, settings->bills || settings->cpu_edges ?
+							    kt_power_of_two(MIB + cpus * MIB / 32) :
+							    (uint32_t)getpagesize());
 	if (!settings->bills)
 		return;
 	bpf_map__set_max_entries(bpf->maps.cgroup_names, KT_CGROUPS);
@@ -99,8 +98,8 @@ static bool map_tables(struct kt_probes *probes, const struct kt_probe_plan *pla
 		struct kt_slot *own = &probes->slots[probes->settings.slots + cpu * KT_CPU_SLOTS];
 
 		probes->cores[cpu].cpu.number = cpu;
-		probes->cores[cpu].cpu.billed =
-			probes->settings.bills && kt_cpus_select(&plan->billed_cpus, cpu);
+		probes->cores[cpu].cpu.billed = probes->settings.bills &&
+						kt_cpus_select(&plan->billed_cpus, cpu);
 		own[KT_SLOT_IDLE].thread.kind = KT_THREAD_IDLE;
 		own[KT_SLOT_OTHER].thread.kind = KT_THREAD_OTHER;
 	}
@@ -202,15 +201,18 @@ bool kt_probes_cut_cpu(struct kt_probes *probes, enum kt_cut cut, uint32_t cpu,
 			run.flags = BPF_F_TEST_RUN_ON_CPU;
 			run.cpu = cpu;
 		}
-		if (!bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.kt_cut), &run)) {
+		if (!bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.kt_cut),
+					    &run)) {
 			if (run.retval == KT_CUT_DONE)
 				return true;
 			request.offline = false;
 		} else if (errno == ENXIO && !request.offline) {
 			request.offline = true;
 		} else {
-			return kt_fail(error, "cannot run a BPF program on CPU %u: %m; ktoll needs "
-					      "Linux 5.10 or later", cpu);
+			return kt_fail(error,
+				       "cannot run a BPF program on CPU %u: %m; ktoll needs "
+				       "Linux 5.10 or later",
+				       cpu);
 		}
 	}
 	return kt_fail(error, "CPU %u has made no progress between interrupts for 30 s", cpu);
@@ -222,7 +224,8 @@ bool kt_probes_cut(struct kt_probes *probes, enum kt_cut cut, struct kt_error *e
 		return false;
 	KT_WRITE(probes->skeleton->bss->opening, cut == KT_CUT_OPEN);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
-		if (kt_cpus_has(&probes->present, cpu) && !kt_probes_cut_cpu(probes, cut, cpu, error))
+		if (kt_cpus_has(&probes->present, cpu) &&
+		    !kt_probes_cut_cpu(probes, cut, cpu, error))
 			return false;
 	probes->bank ^= cut != KT_CUT_OPEN;
 	return true;

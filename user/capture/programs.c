@@ -7,7 +7,8 @@ enum pinning { NEVER, IF_SOFTIRQS_PREEMPT, ALWAYS };
 /* Tracepoints that are of use only together. */
 struct group {
 	const char *tracepoints[2];
-	const char *lost; /* NULL if ktoll cannot do without; "" if the kernel then has no such work. */
+	const char *
+		lost; /* NULL if ktoll cannot do without; "" if the kernel then has no such work. */
 	unsigned int need;
 	enum pinning pinning;
 };
@@ -65,7 +66,7 @@ unsigned int kt_needs_of_classes(unsigned int classes)
 	};
 	unsigned int needs = 0;
 
-	for (int class = 0; class < KT_CLASSES; class++)
+	for (int class = 0; class < KT_CLASSES; class ++)
 		if (classes & KT_BIT(class))
 			needs |= by_class[class];
 	return needs;
@@ -105,7 +106,8 @@ bool kt_programs_select(struct bpf_object *object, const struct kt_features *fea
 			continue;
 		if (missing && !group->lost)
 			return kt_fail(error,
-				       "this kernel lacks the %s tracepoint, which ktoll needs; boot "
+				       "this kernel lacks the %s tracepoint, which ktoll needs; "
+				       "boot "
 				       "Linux 5.10 or later, built with CONFIG_BPF_EVENTS=y",
 				       missing);
 		if (missing && *group->lost)

@@ -26,7 +26,8 @@ void kt_ring_begin(struct kt_ring *ring)
 	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-const struct perf_event_header *kt_ring_next(struct kt_ring *ring, uint64_t scratch[KT_RECORD_WORDS])
+const struct perf_event_header *kt_ring_next(struct kt_ring *ring,
+					     uint64_t scratch[KT_RECORD_WORDS])
 {
 	const char *data = (const char *)ring->page + ring->page->data_offset;
 	size_t offset = ring->tail & (ring->size - 1), room = ring->size - offset;

@@ -23,7 +23,8 @@ void kt_ring_unmap(struct kt_ring *ring);
 
 /* Records between begin and end stay in place; one that wraps is put together in `scratch`. */
 void kt_ring_begin(struct kt_ring *ring);
-const struct perf_event_header *kt_ring_next(struct kt_ring *ring, uint64_t scratch[KT_RECORD_WORDS]);
+const struct perf_event_header *kt_ring_next(struct kt_ring *ring,
+					     uint64_t scratch[KT_RECORD_WORDS]);
 void kt_ring_end(struct kt_ring *ring);
 
 #endif

@@ -31,11 +31,12 @@ static void set_attr(struct kt_sampler *sampler)
 		.enable_on_exec = how->pid != 0,
 		.exclude_kernel = how->user_only,
 		.exclude_hv = how->user_only,
-		.mmap = 1,
-		.mmap2 = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
+		.exclude_callchain_user = how->kernel_frames_only,
+		.mmap = !how->kernel_frames_only,
+		.mmap2 = !how->kernel_frames_only,
+		.comm = !how->kernel_frames_only,
+		.comm_exec = !how->kernel_frames_only,
+		.task = !how->kernel_frames_only,
 		.ksymbol = !how->pid,
 		.sample_id_all = 1,
 		.use_clockid = 1,
@@ -89,7 +90,8 @@ static bool open_cpu(struct kt_sampler *sampler, struct kt_sampled_cpu *cpu, str
 	for (size_t size = RING_BYTES; !kt_ring_map(&cpu->ring, cpu->fd, size); size /= 2)
 		if (errno != EPERM || size <= RING_BYTES / 8)
 			return kt_fail(error,
-				       "cannot map the sample ring of CPU %u: %m; raise ulimit -l or "
+				       "cannot map the sample ring of CPU %u: %m; raise ulimit -l "
+				       "or "
 				       "kernel.perf_event_mlock_kb",
 				       cpu->cpu);
 	if (!sampler->how.pid && ioctl(cpu->fd, PERF_EVENT_IOC_ENABLE, 0))
@@ -157,7 +159,8 @@ bool kt_sampler_open(struct kt_sampler *sampler, const struct kt_sampling *wante
 	sampler->how.user_only = true;
 	if (!wanted->pid || !open_best(sampler, error))
 		return false;
-	kt_catalog_note(catalog, "sampling user code only, which is all that the kernel allows this "
+	kt_catalog_note(catalog, "sampling user code only, which is all that the kernel allows "
+				 "this "
 				 "user; run ktoll with sudo to see kernel code");
 	return true;
 }
@@ -229,7 +232,8 @@ static struct event_values read_values(const struct kt_sampled_cpu *cpu)
 }
 
 /* A CPU that goes offline drops its events for good, and their enabled time then stands still. */
-static bool check_cpu(struct kt_sampler *sampler, struct kt_sampled_cpu *cpu, struct kt_error *error)
+static bool check_cpu(struct kt_sampler *sampler, struct kt_sampled_cpu *cpu,
+		      struct kt_error *error)
 {
 	uint64_t before = cpu->enabled_ns;
 

@@ -13,7 +13,8 @@ bool kt_stream_notice(struct kt_stream *stream, const struct kt_notice *notice)
 	*news = (struct kt_thread_news){
 		.id = notice->id,
 		.cgroup = kt_names_cgroup(stream->names, notice->cgroup),
-		.job = notice->job_row ? kt_names_work(stream->names, notice->job_row - 1) : KT_NONE,
+		.job = notice->job_row ? kt_names_work(stream->names, notice->job_row - 1) :
+					 KT_NONE,
 		.kind = notice->kind,
 		.fresh = notice->fresh,
 	};
@@ -70,7 +71,8 @@ static bool drain_ring(struct kt_stream *stream, uint32_t cpu, uint32_t level, u
 			break;
 		if (KT_BIT(event.kind) & KINDS_WITH_ROWS)
 			event.arg = kt_names_work(stream->names, cpu * settings->rows + event.arg);
-		if (event.arg == KT_NONE || !kt_merge_push(stream->merge, kt_lane(cpu, level), &event))
+		if (event.arg == KT_NONE ||
+		    !kt_merge_push(stream->merge, kt_lane(cpu, level), &event))
 			return false;
 	}
 	if (tail != *shared_tail)
@@ -90,7 +92,8 @@ bool kt_stream_drain(struct kt_stream *stream, uint64_t until)
 static bool has_room(const struct kt_probes *probes, const struct kt_core *core)
 {
 	for (int level = 0; level < KT_LEVELS; level++)
-		if (core->heads[level] - core->tails[level] > probes->settings.ring_edges[level] / 2)
+		if (core->heads[level] - core->tails[level] >
+		    probes->settings.ring_edges[level] / 2)
 			return false;
 	return true;
 }

@@ -37,9 +37,11 @@ uint32_t kt_catalog_add_work(struct kt_catalog *catalog, const struct kt_work *w
 		return KT_NONE;
 	number = kt_intern(&catalog->work_keys, key, sizeof(key));
 	if (number == catalog->works.count)
-		catalog->works.at[catalog->works.count++] = (struct kt_work){
-			.form = work->form, .irq = work->irq, .function = work->function, .name = name
-		};
+		catalog->works.at[catalog->works.count++] =
+			(struct kt_work){ .form = work->form,
+					  .irq = work->irq,
+					  .function = work->function,
+					  .name = name };
 	return number;
 }
 

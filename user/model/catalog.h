@@ -54,7 +54,8 @@ void kt_catalog_deinit(struct kt_catalog *catalog);
 
 /* Form, IRQ, function and name make the key. KT_NONE when memory runs out. */
 uint32_t kt_catalog_add_work(struct kt_catalog *catalog, const struct kt_work *work);
-bool kt_catalog_add_queue(struct kt_catalog *catalog, uint32_t work, const char *queue, bool others);
+bool kt_catalog_add_queue(struct kt_catalog *catalog, uint32_t work, const char *queue,
+			  bool others);
 void kt_catalog_note(struct kt_catalog *catalog, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

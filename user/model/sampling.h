@@ -8,7 +8,9 @@
 struct kt_sampling {
 	uint32_t hz;
 	bool stacks;
-	uint32_t pid; /* Follow this process and its descendants, from its exec; 0 for whole CPUs. */
+	bool kernel_frames_only;
+	uint32_t
+		pid; /* Follow this process and its descendants, from its exec; 0 for whole CPUs. */
 	bool hardware; /* CPU cycles; otherwise cpu-clock, which cannot see hard IRQs. */
 	bool user_only;
 };

@@ -23,14 +23,36 @@ void kt_tally_clear(struct kt_tally *tally)
 	kt_tally_init(tally);
 }
 
+static const struct {
+	const char *name;
+	const char *meaning;
+} losses[KT_LOSSES] = {
+	{ "ring_full", "edges that the reader was too late for" },
+	{ "sample_ring_full", "samples that the reader was too late for" },
+	{ "table_full", "times that a key went to " KT_OTHER },
+	{ "program_skipped", "tracepoint hits that the kernel held back" },
+	{ "unmatched_edge", "begins or ends without their partner" },
+	{ "late_event", "events that came after their turn in the merge" },
+	{ "sampler_throttled", "times that the kernel paused the sampling" },
+};
+
 const char *kt_loss_name(enum kt_loss loss)
 {
-	static const char *const names[KT_LOSSES] = {
-		"ring_full",	  "sample_ring_full", "table_full", "program_skipped",
-		"unmatched_edge", "late_event",	      "sampler_throttled",
-	};
+	return losses[loss].name;
+}
 
-	return names[loss];
+const char *kt_loss_meaning(enum kt_loss loss)
+{
+	return losses[loss].meaning;
+}
+
+uint64_t kt_tally_lost(const struct kt_tally *tally)
+{
+	uint64_t total = 0;
+
+	for (int i = 0; i < KT_LOSSES; i++)
+		total += tally->lost[i];
+	return total;
 }
 
 static void add_peak(struct kt_peak *peak, const struct kt_peak *other)
@@ -145,6 +167,34 @@ bool kt_tally_add_thread(struct kt_tally *tally, const struct kt_thread_reading 
 	return true;
 }
 
+void kt_thread_tally_merge(struct kt_thread_tally *sum, const struct kt_thread_tally *more)
+{
+	sum->runs += more->runs;
+	sum->wall_ns += more->wall_ns;
+	for (int i = 0; i < KT_CHARGES; i++)
+		sum->charges[i] += more->charges[i];
+	add_peak(&sum->run_peak, &more->run_peak);
+	add_peak(&sum->wait_peak, &more->wait_peak);
+}
+
+static void clamp(uint64_t *sums, int count)
+{
+	for (int i = 0; i < count; i++)
+		if ((int64_t)sums[i] < 0)
+			sums[i] = 0;
+}
+
+void kt_tally_finish(struct kt_tally *tally)
+{
+	kt_vec_each(thread, &tally->threads) {
+		clamp(thread->charges, KT_CHARGES);
+		clamp(&thread->runs, 1);
+		clamp(&thread->wall_ns, 1);
+	}
+	kt_map_each(struct kt_cgroup_tally, cgroup, &tally->cgroups)
+		clamp(cgroup->charges, KT_CHARGES);
+}
+
 struct kt_cgroup_tally *kt_tally_add_bill(struct kt_tally *tally, uint32_t cgroup,
 					  const struct kt_bill *now, const struct kt_bill *before,
 					  uint32_t bank)
@@ -166,6 +216,7 @@ bool kt_tally_add_unfinished(struct kt_tally *tally, const struct kt_thread_read
 		.work = job,
 		.cpu = thread->cpu,
 		.thread = reading->id,
+		.cgroup = reading->cgroup,
 		.state = thread->state == KT_RUNNING ? KT_STILL_RUNNING : KT_STILL_OFF_CPU,
 		.age_ns = kt_elapsed(thread->job.begin, now),
 		.older = thread->job.cut,
@@ -174,6 +225,7 @@ bool kt_tally_add_unfinished(struct kt_tally *tally, const struct kt_thread_read
 		.work = KT_NONE,
 		.cpu = thread->cpu,
 		.thread = reading->id,
+		.cgroup = reading->cgroup,
 		.state = KT_STILL_WAITING,
 		.age_ns = reading->open_wait_ns,
 	};

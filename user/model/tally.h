@@ -61,6 +61,7 @@ struct kt_unfinished {
 	uint32_t work; /* KT_NONE for a thread's own wait. */
 	uint32_t cpu;
 	struct kt_identity thread; /* All zeros if there is none. */
+	uint32_t cgroup;
 	enum kt_unfinished_state state;
 	uint64_t age_ns;
 	bool older; /* It began before tracing did. */
@@ -84,6 +85,8 @@ void kt_tally_init(struct kt_tally *tally);
 void kt_tally_clear(struct kt_tally *tally);
 
 const char *kt_loss_name(enum kt_loss loss);
+const char *kt_loss_meaning(enum kt_loss loss);
+uint64_t kt_tally_lost(const struct kt_tally *tally);
 
 static inline uint64_t kt_thread_key(const struct kt_identity *id)
 {
@@ -106,6 +109,14 @@ bool kt_tally_add_thread(struct kt_tally *tally, const struct kt_thread_reading 
 struct kt_cgroup_tally *kt_tally_add_bill(struct kt_tally *tally, uint32_t cgroup,
 					  const struct kt_bill *now, const struct kt_bill *before,
 					  uint32_t bank);
+
+/*
+ * Call it before the figures are read. A wait in progress is added and later taken back, which can
+ * leave a sum below zero if its thread moved to another row in between.
+ */
+void kt_tally_finish(struct kt_tally *tally);
+
+void kt_thread_tally_merge(struct kt_thread_tally *sum, const struct kt_thread_tally *more);
 
 /* Lists what the thread has in progress at `now`. `job` is the work of its job, if it has one. */
 bool kt_tally_add_unfinished(struct kt_tally *tally, const struct kt_thread_reading *reading,

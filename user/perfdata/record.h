@@ -13,7 +13,8 @@
 
 enum kt_decoded { KT_DECODED, KT_DECODE_SKIPPED, KT_DECODE_FAILED };
 
-/* `record` is followed by its body. Fills all of the event but its CPU; the detail is the caller's. */
+/* `record` is followed by its body. Fills all of the event but its CPU; the detail is the caller's.
+ */
 enum kt_decoded kt_record_decode(const struct perf_event_header *record, uint64_t sample_type,
 				 struct kt_event *event, struct kt_error *error);
 

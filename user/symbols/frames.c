@@ -59,9 +59,9 @@ uint32_t kt_frames_user(struct kt_frames *frames, uint32_t pid, uint64_t address
 		*file = 1 + kt_elf_open(kt_intern_at(&frames->tasks->objects, region->object), pid,
 					region);
 		if (!*file && errno == EMFILE)
-			kt_catalog_note(frames->catalog,
-					"some programs have no symbols: too many open files; "
-					"raise the limit with ulimit -n");
+			kt_catalog_note(frames->catalog, "some programs have no symbols: too many "
+							 "open files; "
+							 "raise the limit with ulimit -n");
 	}
 	return number;
 }

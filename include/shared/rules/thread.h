@@ -175,8 +175,8 @@ KT_INLINE void kt_job_arrive(struct kt_host *host, const struct kt_cpu *cpu,
 	} else if (thread->kind == KT_THREAD_IRQ) {
 		bool kicked = thread->kicks != thread->kicks_taken;
 
-		kt_span_begin(host, cpu, &thread->job, kt_host_local_row(host, thread->irq_row), now,
-			      kicked ? kt_elapsed(thread->kicked, now) : KT_UNKNOWN);
+		kt_span_begin(host, cpu, &thread->job, kt_host_local_row(host, thread->irq_row),
+			      now, kicked ? kt_elapsed(thread->kicked, now) : KT_UNKNOWN);
 	}
 }
 
@@ -285,7 +285,8 @@ KT_INLINE uint64_t kt_open(struct kt_host *host, struct kt_cpu *cpu, struct kt_t
  * Charges every open span up to now. It runs either on the thread level, or with interrupts off
  * at a moment when no other edge is under way on the CPU.
  */
-KT_INLINE struct kt_instant kt_settle(struct kt_host *host, struct kt_cpu *cpu, struct kt_thread *thread)
+KT_INLINE struct kt_instant kt_settle(struct kt_host *host, struct kt_cpu *cpu,
+				      struct kt_thread *thread)
 {
 	struct kt_instant at = kt_thread_instant(host, cpu);
 

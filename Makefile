@@ -1,0 +1,95 @@
+# `make` builds build/ktoll. `make demo`, `make test` and the others first install what is missing.
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+JOBS := -j$(shell nproc)
+
+TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
+BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
+LIBRARIES := libbpf libelf libdw jansson
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
+KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -isystem $(BUILD) \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+# Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
+BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -ffreestanding $(WARNINGS) -Wno-unused-parameter \
+	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
+	-D__TARGET_ARCH_$(BPF_ARCH)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+CLI := $(call objects,$(wildcard user/cli/*.c))
+CORE := $(filter-out $(CLI),$(call objects,$(wildcard user/*/*.c)))
+LOAD := $(call objects,$(wildcard tools/load/*.c))
+C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
+TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
+
+.PHONY: all programs demo test test-guests bench lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/ktoll
+
+programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(C_TESTS)
+
+$(BUILD)/ktoll.bpf.o: bpf/ktoll.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
+
+# Linking leaves out the DWARF, which the binary would otherwise carry.
+$(BUILD)/ktoll.skel.h: $(BUILD)/ktoll.bpf.o
+	$(BPFTOOL) gen object $(BUILD)/ktoll.linked.o $<
+	$(BPFTOOL) gen skeleton $(BUILD)/ktoll.linked.o name ktoll_bpf > $@
+
+$(BUILD)/user/capture/probes.o: $(BUILD)/ktoll.skel.h
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(KT_CFLAGS) $(CFLAGS) $(OWN_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/core.a: $(CORE)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/ktoll: $(CLI) $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
+
+$(LOAD): OWN_CFLAGS := -Wno-unused-parameter -fno-omit-frame-pointer -fno-optimize-sibling-calls
+$(BUILD)/ktoll-load: $(LOAD)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -pthread -o $@
+
+$(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
+$(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -lcmocka -o $@
+
+demo:
+	@tools/install-deps build
+	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load
+	$(SUDO) $(BUILD)/ktoll summary -- $(BUILD)/ktoll-load mix 3
+
+test:
+	@tools/install-deps build test
+	$(MAKE) $(JOBS) -s programs
+	@$(SUDO) env BUILD=$(BUILD) tests/run
+
+bench:
+	@tools/install-deps build bench
+	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load
+	$(SUDO) tools/bench.py --build $(BUILD) $(BENCH)
+
+lint:
+	@tools/install-deps build test lint
+	$(MAKE) -s $(BUILD)/ktoll.skel.h
+	KT_CFLAGS='$(KT_CFLAGS) -Itests -Wno-unused-parameter' BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
+
+format:
+	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)

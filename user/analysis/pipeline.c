@@ -1,0 +1,38 @@
+#include "analysis/pipeline.h"
+
+static bool on_span(void *context, const struct kt_span *span)
+{
+	struct kt_pipeline *pipeline = context;
+
+	return (!pipeline->profile || kt_profile_span(pipeline->profile, span)) &&
+	       (!pipeline->outer.on_span || pipeline->outer.on_span(pipeline->outer.context, span));
+}
+
+bool kt_pipeline_init(struct kt_pipeline *pipeline, const struct kt_replay_options *replay,
+		      const struct kt_profile_options *profile)
+{
+	struct kt_profile_options options;
+
+	*pipeline = (struct kt_pipeline){ 0 };
+	if (replay) {
+		pipeline->outer = *replay;
+		pipeline->replay = kt_replay_create(&(struct kt_replay_options){
+			.tally = replay->tally, .on_span = on_span, .context = pipeline });
+		if (!pipeline->replay)
+			return false;
+	}
+	if (!profile)
+		return true;
+	options = *profile;
+	options.replay = pipeline->replay;
+	pipeline->profile = malloc(sizeof(*pipeline->profile));
+	return pipeline->profile && kt_profile_init(pipeline->profile, &options);
+}
+
+void kt_pipeline_deinit(struct kt_pipeline *pipeline)
+{
+	if (pipeline->profile)
+		kt_profile_deinit(pipeline->profile);
+	free(pipeline->profile);
+	kt_replay_destroy(pipeline->replay);
+}

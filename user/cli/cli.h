@@ -1,0 +1,83 @@
+/* The commands, and what the user asked of one. */
+#ifndef KT_CLI_CLI_H
+#define KT_CLI_CLI_H
+
+#include "capture/live.h"
+#include "view/page.h"
+
+enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
+
+/* Options come in groups, and a command takes some of the groups. */
+enum cli_group {
+	CLI_ANY = 1 << 0,
+	CLI_VIEW = 1 << 1,
+	CLI_TABLES = 1 << 2,
+	CLI_HISTOGRAMS = 1 << 3,
+	CLI_SAMPLES = 1 << 4,
+	CLI_TOTALS = 1 << 5,
+	CLI_SPANS = 1 << 6,
+	CLI_PROFILE = 1 << 7,
+};
+
+struct cli_request {
+	const struct cli_command *command;
+	char **argv; /* Of the program to run, or NULL. */
+	bool help;
+	bool version;
+	bool verbose;
+	bool live;
+	uint64_t duration_ns; /* These are 0 when they were not given. */
+	uint64_t interval_ns;
+	uint64_t start;
+	uint64_t stop;
+	uint64_t least_ns;
+	const char *input;
+	const char *kallsyms;
+	const char *vmlinux;
+	const char *symfs;
+	bool all_cpus;
+	bool call_chains;
+	uint32_t max_frames;
+	struct kt_sampling sampling;
+	struct kt_filter filter;
+	struct kt_page page;
+};
+
+/* A word that -s takes, and the key of the field that it sorts by. Lists end with a NULL name. */
+struct cli_sort_key {
+	const char *name;
+	const char *field;
+};
+
+struct cli_command {
+	const char *name;
+	const char *job;
+	const char *example;
+	unsigned int groups;
+	unsigned int classes; /* When -k is not given. */
+	bool live; /* When nothing says where the data comes from. */
+	const struct cli_sort_key *sort_keys;
+	const char *sort; /* When -s is not given. */
+	unsigned int by; /* What --by may name. */
+	/* A view has these. One without `print` prints each span as it ends. */
+	void (*plan)(struct cli_request *request, struct kt_live_plan *plan);
+	bool (*print)(const struct kt_page *page, const struct kt_result *result);
+	int (*run)(struct cli_request *request);
+};
+
+extern const struct cli_command cli_summary, cli_report, cli_latency, cli_timehist, cli_top,
+	cli_profile, cli_doctor;
+/* It ends with NULL. */
+extern const struct cli_command *const cli_commands[];
+extern const struct cli_sort_key cli_work_sort_keys[];
+
+/* A plan that aggregates the classes that were asked for, and streams nothing. */
+void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan);
+
+/* Runs a view, and returns the exit status. */
+int cli_run_view(struct cli_request *request);
+
+/* Prints a line on stderr, with any names in it made safe. */
+void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,76 @@
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+#include "cli/options.h"
+
+#define VERSION "0.1.0-dev"
+#define USUAL_WIDTH 80
+
+const struct cli_command *const cli_commands[] = {
+	&cli_summary, &cli_report,  &cli_latency, &cli_timehist,
+	&cli_top,     &cli_profile, &cli_doctor,  NULL,
+};
+
+void cli_say(const char *format, ...)
+{
+	char text[KT_TEXT_MAX], safe[KT_TEXT_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	kt_text_printable(safe, text, "", KT_NO_LIMIT);
+	fprintf(stderr, "ktoll: %s\n", safe);
+}
+
+static void fit_to_stdout(struct kt_page *page)
+{
+	const char *no_colour = getenv("NO_COLOR");
+	struct winsize size;
+
+	page->out = stdout;
+	page->width = KT_NO_LIMIT;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return;
+	page->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+	page->colour = !no_colour || !*no_colour;
+}
+
+static int run(struct cli_request *request)
+{
+	if (request->help) {
+		cli_print_help(stdout, request->command);
+		return CLI_DONE;
+	}
+	if (request->version) {
+		puts("ktoll " VERSION);
+		return CLI_DONE;
+	}
+	if (!request->verbose)
+		libbpf_set_print(NULL);
+	fit_to_stdout(&request->page);
+	return request->command->run(request);
+}
+
+int main(int argc, char **argv)
+{
+	KT_CLEANUP(cli_request_deinit) struct cli_request request = { 0 };
+	struct kt_error error;
+	int status;
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (!cli_parse(&request, argc, argv, &error)) {
+		cli_say("%s", error.text);
+		return CLI_USAGE;
+	}
+	status = run(&request);
+	if (!ferror(stdout) && fflush(stdout) && errno != EPIPE) {
+		cli_say("cannot write the output: %m");
+		return CLI_FAILED;
+	}
+	return status;
+}

@@ -1,0 +1,37 @@
+#include "cli/cli.h"
+
+static const struct cli_sort_key sort_keys[] = {
+	{ "self", "samples" },
+	{ "total", "total_samples" },
+	{ "function", "function" },
+	{ "work", "work" },
+	{ "cpu", "cpu" },
+	{ "comm", "comm" },
+	{ 0 },
+};
+
+static void plan(struct cli_request *request, struct kt_live_plan *plan)
+{
+	struct kt_error ignored;
+
+	plan->probes.needs = KT_NEED_SWITCHES | KT_NEED_TASKS;
+	plan->probes.stream = plan->sample = true;
+	if (!request->all_cpus && !request->filter.cpus.end)
+		plan->sampling.pid = plan->probes.command_pid;
+	if (plan->sampling.pid && !request->filter.cgroup && !kt_may_trace(&ignored))
+		plan->trace = plan->probes.stream = false;
+}
+
+const struct cli_command cli_profile = {
+	.name = "profile",
+	.job = "sampled stacks, each under the work that it landed in",
+	.example = "sudo ktoll profile -d 10 --format folded --by work > stacks.txt",
+	.groups = CLI_VIEW | CLI_TABLES | CLI_SAMPLES | CLI_PROFILE,
+	.classes = KT_BIT(KT_CLASSES) - 1,
+	.sort_keys = sort_keys,
+	.sort = "self,total",
+	.by = KT_BY_WORK | KT_BY_CPU | KT_BY_COMM | KT_BY_FUNCTION,
+	.plan = plan,
+	.print = kt_view_profile,
+	.run = cli_run_view,
+};

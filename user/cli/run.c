@@ -1,0 +1,258 @@
+/* Runs a view live: starts the tracing and the command, and cuts at the right times. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/units.h"
+#include "capture/command.h"
+#include "cli/viewer.h"
+
+struct run {
+	struct cli_request *request;
+	struct cli_viewer viewer;
+	struct kt_command command;
+	struct kt_live *live;
+	sigset_t signals;
+	uint64_t start;
+	uint64_t stop;
+	uint64_t next_cut;
+	bool before_window;
+	bool page_is_due; /* Its tally is cut, and its events are still to come. */
+	bool interrupted;
+	bool ticking;
+	uint64_t ticked;
+};
+
+static bool check_ids(const struct kt_ids *ids, const char *what, struct kt_error *error)
+{
+	kt_vec_each(id, &ids->list)
+		if (kill((pid_t)*id, 0) && errno == ESRCH)
+			return kt_fail(error, "there is no %s %u", what, *id);
+	return true;
+}
+
+/* Whether what the user named is there on this host. */
+static bool check_request(const struct cli_request *request, struct kt_error *error)
+{
+	const struct kt_filter *filter = &request->filter;
+	struct kt_cpus present;
+
+	if (request->input || !request->live)
+		return kt_fail(error,
+			       "%s; trace with -d SECONDS, with -b until Ctrl-C, or with -- "
+			       "COMMAND",
+			       request->input ? "ktoll reads no recordings" :
+						"say how long to trace");
+	if (request->stop && request->stop <= kt_now())
+		return kt_fail(error, "--time: that has passed; CLOCK_MONOTONIC is at %llu s now",
+			       kt_now() / KT_SECOND);
+	if (filter->cpus.end && !kt_cpus_of_host(&present, "present", error))
+		return false;
+	for (uint32_t cpu = 0; cpu < filter->cpus.end; cpu++)
+		if (kt_cpus_has(&filter->cpus, cpu) && !kt_cpus_has(&present, cpu))
+			return kt_fail(error, "--cpu: this host has no CPU %u; its highest is %u",
+				       cpu, present.end - 1);
+	return check_ids(&filter->pids, "process", error) &&
+	       check_ids(&filter->tids, "thread", error);
+}
+
+/* The command is forked by now, so it inherits none of this. */
+static void set_up_process(struct run *run)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&run->signals);
+	sigaddset(&run->signals, SIGINT);
+	sigaddset(&run->signals, SIGTERM);
+	sigaddset(&run->signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &run->signals, NULL);
+}
+
+static void announce(struct run *run)
+{
+	const struct cli_request *request = run->request;
+	char duration[KT_NUMBER_MAX];
+
+	if (request->argv)
+		cli_say("tracing until %s ends", request->argv[0]);
+	else if (run->stop != UINT64_MAX)
+		cli_say("tracing for %s; Ctrl-C stops early",
+			kt_format_duration(duration, kt_elapsed(run->start, run->stop)));
+	else
+		cli_say("tracing; Ctrl-C stops%s", request->command->print ? " and prints" : "");
+	run->ticking = isatty(STDERR_FILENO) && !request->argv && !request->interval_ns &&
+		       request->command->print;
+}
+
+static void tick(struct run *run, uint64_t now)
+{
+	uint64_t seconds = kt_elapsed(run->start, now) / KT_SECOND;
+
+	if (run->ticking && seconds != run->ticked)
+		fprintf(stderr, "\rktoll: %lu s", (unsigned long)(run->ticked = seconds));
+}
+
+static bool start(struct run *run, struct kt_error *error)
+{
+	struct cli_request *request = run->request;
+	struct cli_viewer *viewer = &run->viewer;
+	struct kt_live_plan plan = { .trace = true };
+	struct kt_error ignored;
+
+	if (!cli_viewer_init(viewer, request, error) ||
+	    (request->argv && !kt_command_fork(&run->command, request->argv,
+					       request->page.format != KT_FORMAT_TEXT, error)))
+		return false;
+	set_up_process(run);
+	plan.probes.command_pid = run->command.pid;
+	plan.probes.billed_cpus = plan.sampled_cpus = request->filter.cpus;
+	plan.sampling = request->sampling;
+	request->command->plan(request, &plan);
+	if (!plan.trace)
+		kt_catalog_note(&viewer->catalog, "kernel work is not traced, as that takes "
+						  "privilege, so every sample counts as the "
+						  "task's");
+	/* To read them in mid-run would keep the reader from the rings for too long. */
+	if (plan.sample && (request->interval_ns || !request->command->print) &&
+	    !kt_kallsyms_load(&viewer->kallsyms, &ignored))
+		kt_catalog_note(&viewer->catalog, "%s", ignored.text);
+	run->live = kt_live_create(&plan, &viewer->catalog, &viewer->kallsyms, error);
+	if (!run->live || !kt_live_start(run->live, error))
+		return false;
+
+	run->before_window = request->start > kt_live_started(run->live);
+	run->start = MAX(request->start, kt_live_started(run->live));
+	run->stop = MIN(request->stop ? request->stop : UINT64_MAX,
+			request->duration_ns ? run->start + request->duration_ns : UINT64_MAX);
+	run->next_cut = request->interval_ns ? run->start + request->interval_ns : UINT64_MAX;
+	announce(run);
+	return cli_viewer_open(viewer, "live", plan.trace && plan.probes.stream,
+			       plan.sample ? kt_live_sampling(run->live) : NULL, run->start,
+			       error) &&
+	       cli_viewer_flush(viewer, error) && kt_command_release(&run->command, error);
+}
+
+static bool take_events(struct run *run, uint64_t until, struct kt_error *error)
+{
+	const struct kt_event *event;
+
+	while ((event = kt_live_next(run->live, until)))
+		if (!cli_viewer_event(&run->viewer, event))
+			return kt_no_memory(error);
+	return true;
+}
+
+static bool print_page(struct run *run, struct kt_error *error)
+{
+	run->page_is_due = false;
+	kt_live_take_losses(run->live, &run->viewer.tally);
+	return cli_viewer_page(&run->viewer, error);
+}
+
+static bool catch_up(struct run *run, struct kt_error *error)
+{
+	uint64_t end = run->viewer.tally.end;
+
+	if (!kt_live_poll(run->live, error))
+		return false;
+	if (run->page_is_due) {
+		if (!take_events(run, end, error))
+			return false;
+		if (kt_live_complete(run->live) < end)
+			return true;
+		if (!print_page(run, error))
+			return false;
+	}
+	return take_events(run, UINT64_MAX, error) && cli_viewer_flush(&run->viewer, error);
+}
+
+static void sleep_until(struct run *run, uint64_t time)
+{
+	uint64_t ns = MIN(kt_elapsed(kt_now(), time), kt_live_period(run->live));
+	int caught = sigtimedwait(&run->signals, NULL, &(struct timespec){ .tv_nsec = (long)ns });
+
+	run->interrupted |= caught == SIGINT || caught == SIGTERM;
+}
+
+static bool cut_if_due(struct run *run, uint64_t now, struct kt_error *error)
+{
+	uint64_t interval = run->request->interval_ns;
+
+	if (run->before_window && now >= run->start) {
+		run->before_window = false;
+		return kt_live_cut(run->live, false, &run->viewer.tally, error);
+	}
+	if (now < run->next_cut || run->page_is_due)
+		return true;
+	run->next_cut += ((now - run->next_cut) / interval + 1) * interval;
+	run->page_is_due = true;
+	return kt_live_cut(run->live, false, &run->viewer.tally, error);
+}
+
+static bool follow(struct run *run, struct kt_error *error)
+{
+	for (;;) {
+		uint64_t now;
+
+		sleep_until(run, MIN(run->before_window ? run->start : run->stop,
+				     run->page_is_due ? UINT64_MAX : run->next_cut));
+		now = kt_now();
+		if (run->interrupted || now >= run->stop || kt_command_has_ended(&run->command))
+			return true;
+		tick(run, now);
+		if (!cut_if_due(run, now, error) || !catch_up(run, error))
+			return false;
+	}
+}
+
+static bool finish(struct run *run, struct kt_error *error)
+{
+	KT_CLEANUP(kt_tally_clear) struct kt_tally last;
+	struct cli_viewer *viewer = &run->viewer;
+	struct kt_tally earlier;
+
+	kt_tally_init(&last);
+	if (!kt_live_cut(run->live, true, &last, error))
+		return false;
+	if (run->ticked)
+		fputs("\r\033[K", stderr);
+	if (run->before_window)
+		return kt_fail(error, "tracing ended before the START of --time");
+	if (run->page_is_due &&
+	    (!take_events(run, viewer->tally.end, error) || !print_page(run, error)))
+		return false;
+	earlier = viewer->tally;
+	viewer->tally = last;
+	last = earlier;
+	if (viewer->pipeline.profile)
+		viewer->pipeline.profile->end = viewer->tally.end;
+	return take_events(run, UINT64_MAX, error) && print_page(run, error);
+}
+
+int cli_run_view(struct cli_request *request)
+{
+	struct run run = { .request = request };
+	struct kt_error error;
+	bool ok;
+
+	if (!check_request(request, &error)) {
+		cli_say("%s", error.text);
+		return CLI_USAGE;
+	}
+	/* Were it ignored, the command's status would be lost. */
+	signal(SIGCHLD, SIG_DFL);
+	ok = start(&run, &error) && follow(&run, &error) && finish(&run, &error);
+	if (!ok && *error.text)
+		cli_say("%s", error.text);
+	kt_command_finish(&run.command);
+	kt_live_destroy(run.live);
+	cli_viewer_deinit(&run.viewer);
+	if (run.command.status && !run.interrupted)
+		return run.command.status;
+	return ok || !*error.text ? CLI_DONE : CLI_FAILED;
+}

@@ -1,0 +1,20 @@
+#include "cli/cli.h"
+
+static void plan(struct cli_request *request, struct kt_live_plan *plan)
+{
+	plan->probes.needs = kt_needs_of_classes(request->filter.classes) | KT_NEED_SWITCHES |
+			     KT_NEED_TASKS;
+	plan->probes.stream = true;
+	plan->sample = request->call_chains;
+	plan->sampling.kernel_frames_only = true;
+}
+
+const struct cli_command cli_timehist = {
+	.name = "timehist",
+	.job = "a line for each run, as it ends",
+	.example = "sudo ktoll timehist -b --min 500us -g",
+	.groups = CLI_VIEW | CLI_SAMPLES | CLI_SPANS,
+	.classes = KT_KERNEL_CLASSES,
+	.plan = plan,
+	.run = cli_run_view,
+};

@@ -1,0 +1,98 @@
+#include "cli/viewer.h"
+
+#include <errno.h>
+
+bool cli_viewer_init(struct cli_viewer *viewer, const struct cli_request *request,
+		     struct kt_error *error)
+{
+	*viewer = (struct cli_viewer){
+		.request = request,
+		.kallsyms.copy = request->kallsyms,
+		.result = { .tally = &viewer->tally,
+			    .catalog = &viewer->catalog,
+			    .filter = &request->filter },
+	};
+	kt_tally_init(&viewer->tally);
+	if (request->vmlinux)
+		kt_catalog_note(&viewer->catalog, "--vmlinux is not used: kernel names come from "
+						  "kallsyms");
+	return !request->kallsyms || kt_kallsyms_load(&viewer->kallsyms, error);
+}
+
+void cli_viewer_deinit(struct cli_viewer *viewer)
+{
+	kt_timehist_deinit(&viewer->timehist);
+	kt_pipeline_deinit(&viewer->pipeline);
+	kt_tally_clear(&viewer->tally);
+	kt_kallsyms_deinit(&viewer->kallsyms);
+	kt_catalog_deinit(&viewer->catalog);
+}
+
+static bool print_span(void *timehist, const struct kt_span *span)
+{
+	return kt_timehist_span(timehist, span);
+}
+
+bool cli_viewer_open(struct cli_viewer *viewer, const char *source, bool has_edges,
+		     const struct kt_sampling *sampling, uint64_t start, struct kt_error *error)
+{
+	const struct cli_request *request = viewer->request;
+	bool spans = !request->command->print;
+	struct kt_replay_options replay = { .on_span = spans ? print_span : NULL,
+					    .context = &viewer->timehist };
+	struct kt_profile_options profile = {
+		.sampling = sampling ? *sampling : request->sampling,
+		.filter = &request->filter,
+		.catalog = &viewer->catalog,
+		.kallsyms = &viewer->kallsyms,
+		.symfs = request->symfs,
+		.max_frames = request->max_frames,
+	};
+
+	if (!kt_pipeline_init(&viewer->pipeline, has_edges ? &replay : NULL,
+			      sampling ? &profile : NULL))
+		return kt_no_memory(error);
+	viewer->result.source = source;
+	viewer->result.profile = viewer->pipeline.profile;
+	if (sampling)
+		viewer->pipeline.profile->start = start;
+	if (spans) {
+		kt_timehist_init(&viewer->timehist, &request->page, &viewer->result,
+				 request->least_ns);
+		viewer->timehist.start = start;
+	}
+	return true;
+}
+
+bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
+{
+	const struct cli_command *command = viewer->request->command;
+	const struct kt_page *page = &viewer->request->page;
+
+	if (viewer->pages++ && page->format == KT_FORMAT_TEXT)
+		fputc('\n', page->out);
+	if (command->print ? !command->print(page, &viewer->result) :
+			     !kt_timehist_end(&viewer->timehist))
+		return kt_no_memory(error);
+	if (page->format == KT_FORMAT_FOLDED)
+		kt_print_losses(stderr, "ktoll: ", &viewer->tally);
+	if (viewer->pipeline.profile)
+		kt_profile_reset(viewer->pipeline.profile);
+	return cli_viewer_flush(viewer, error);
+}
+
+bool cli_viewer_flush(struct cli_viewer *viewer, struct kt_error *error)
+{
+	const struct kt_intern *notes = &viewer->catalog.notes;
+	FILE *out = viewer->request->page.out;
+
+	/* A write that failed earlier has left no errno behind, so this makes one fail now. */
+	if (ferror(out))
+		fputc('\n', out);
+	if (fflush(out) || ferror(out))
+		return errno == EPIPE ? kt_fail(error, "%s", "") :
+					kt_fail(error, "cannot write the output: %m");
+	for (; viewer->notes_told < notes->strings.count; viewer->notes_told++)
+		cli_say("note: %s", (const char *)kt_intern_at(notes, viewer->notes_told));
+	return true;
+}

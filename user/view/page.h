@@ -1,0 +1,62 @@
+/* What a view shows, and how the user wants it shown. */
+#ifndef KT_VIEW_PAGE_H
+#define KT_VIEW_PAGE_H
+
+#include "analysis/profile.h"
+#include "view/table.h"
+
+struct kt_result {
+	const char *source;
+	const struct kt_tally *tally;
+	struct kt_catalog *catalog;
+	const struct kt_filter *filter;
+	struct kt_profile *profile; /* NULL if nothing was sampled. */
+};
+
+/* What sets one line of a table apart from another. */
+enum kt_by {
+	KT_BY_CLASS = 1 << 0,
+	KT_BY_WORK = 1 << 1,
+	KT_BY_CPU = 1 << 2,
+	KT_BY_FUNCTION = 1 << 3,
+	KT_BY_THREAD = 1 << 4,
+	KT_BY_PROCESS = 1 << 5,
+	KT_BY_COMM = 1 << 6,
+	KT_BY_CGROUP = 1 << 7,
+};
+
+enum kt_format { KT_FORMAT_TEXT, KT_FORMAT_JSON, KT_FORMAT_FOLDED };
+
+#define KT_NO_LIMIT SIZE_MAX
+
+struct kt_page {
+	FILE *out;
+	const char *title;
+	enum kt_format format;
+	size_t width;
+	bool colour;
+	size_t limit; /* Lines of a text table; 0 leaves it to the view. */
+	unsigned int by; /* 0 leaves it to the view. */
+	const char *sort[KT_SORT_KEYS + 1]; /* Keys of fields. */
+	bool histograms;
+	bool totals;
+};
+
+/* Each prints a whole page, and fails only for lack of memory. */
+bool kt_view_summary(const struct kt_page *page, const struct kt_result *result);
+bool kt_view_report(const struct kt_page *page, const struct kt_result *result);
+bool kt_view_latency(const struct kt_page *page, const struct kt_result *result);
+bool kt_view_top(const struct kt_page *page, const struct kt_result *result);
+bool kt_view_profile(const struct kt_page *page, const struct kt_result *result);
+
+static inline uint64_t kt_result_duration(const struct kt_result *result)
+{
+	return kt_elapsed(result->tally->start, result->tally->end);
+}
+
+static inline size_t kt_page_limit(const struct kt_page *page, size_t usual)
+{
+	return page->limit ? page->limit : usual;
+}
+
+#endif

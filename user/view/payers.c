@@ -1,0 +1,211 @@
+#include "view/payers.h"
+
+#include <string.h>
+
+#include "view/json.h"
+#include "view/text.h"
+
+struct line {
+	uint64_t pid;
+	uint64_t tid;
+	const char *comm;
+	const char *cgroup;
+	uint64_t threads;
+	struct kt_thread_tally sum;
+	double percent;
+	uint64_t behind_ns;
+	uint64_t max_wait_ns;
+	uint64_t p50_wait_ns;
+	uint64_t p99_wait_ns;
+	const struct kt_dist *waits;
+};
+
+#define FIELD(key, title, member, type, use)                         \
+	{                                                            \
+		key, title, offsetof(struct line, member), type, use \
+	}
+#define CHARGE(key, title, charge) FIELD(key, title, sum.charges[charge], KT_DURATION, KT_ALWAYS)
+#define BEHIND(key, kind) CHARGE("behind." key, "", KT_CHARGE_BEHIND_NS + (kind)-1)
+#define BILL_FIELDS                                                                                \
+	CHARGE("self_ns", "SELF", KT_CHARGE_SELF_NS),                                              \
+		CHARGE("wait_ns", "WAIT", KT_CHARGE_WAIT_NS),                                      \
+		CHARGE("toll_ns", "TOLL", KT_CHARGE_TOLL_NS),                                      \
+		CHARGE("inline_ns", "INLINE", KT_CHARGE_INLINE_NS),                                \
+		FIELD("behind_ns", "BEHIND", behind_ns, KT_DURATION, KT_ALWAYS),                   \
+		BEHIND("irq_thread_ns", KT_THREAD_IRQ), BEHIND("ksoftirqd_ns", KT_THREAD_SOFTIRQ), \
+		BEHIND("worker_ns", KT_THREAD_WORKER),                                             \
+		FIELD("percent", "%CPU", percent, KT_PERCENT, KT_TEXT_ONLY),                       \
+		FIELD("waits", "WAITS", sum.charges[KT_CHARGE_WAITS], KT_NUMBER, KT_ALWAYS),       \
+		FIELD("max_wait_ns", "WAIT MAX", max_wait_ns, KT_DURATION, KT_ALWAYS)
+
+static const struct kt_field task_fields[] = {
+	FIELD("pid", "PID", pid, KT_ID, KT_ALWAYS),
+	FIELD("tid", "TID", tid, KT_ID, KT_ALWAYS),
+	FIELD("comm", "COMMAND", comm, KT_TEXT, KT_ALWAYS),
+	FIELD("cgroup", "CGROUP", cgroup, KT_TEXT, KT_ALWAYS),
+	FIELD("threads", "THREADS", threads, KT_NUMBER, KT_IF_KNOWN),
+	BILL_FIELDS,
+	FIELD("runs", "RUNS", sum.runs, KT_NUMBER, KT_ALWAYS),
+	{ 0 },
+};
+
+static const struct kt_field cgroup_fields[] = {
+	FIELD("path", "CGROUP", cgroup, KT_TEXT, KT_ALWAYS),
+	BILL_FIELDS,
+	FIELD("p50_wait_ns", "WAIT P50", p50_wait_ns, KT_DURATION, KT_ALWAYS),
+	FIELD("p99_wait_ns", "WAIT P99", p99_wait_ns, KT_DURATION, KT_ALWAYS),
+	FIELD("wait_histogram", "", waits, KT_HISTOGRAM, KT_ALWAYS),
+	{ 0 },
+};
+
+static void derive(struct line *line, const struct kt_result *result)
+{
+	const uint64_t *charges = line->sum.charges;
+
+	line->percent = kt_percent(charges[KT_CHARGE_SELF_NS], kt_result_duration(result));
+	line->max_wait_ns = charges[KT_CHARGE_WAITS] ? line->sum.wait_peak.ns : KT_UNKNOWN;
+	line->behind_ns = 0;
+	for (int i = 0; i < KT_BEHIND; i++)
+		line->behind_ns += charges[KT_CHARGE_BEHIND_NS + i];
+}
+
+static const char *path_of(const struct kt_result *result, uint32_t cgroup)
+{
+	return cgroup == KT_NONE ? NULL : kt_intern_at(&result->catalog->cgroups, cgroup);
+}
+
+/* The number of the line that a thread goes to. Threads outside our pid namespace have no pid. */
+static uint32_t line_number(struct kt_intern *groups, const struct kt_table *table,
+			    const struct kt_thread_tally *thread, unsigned int by)
+{
+	if (by & KT_BY_PROCESS && thread->id.pid)
+		return kt_intern(groups, &(uint64_t){ (uint64_t)thread->id.pid << 8 }, 8);
+	if (by)
+		return kt_intern(groups, thread->id.comm, strlen(thread->id.comm));
+	return table->count;
+}
+
+static bool add_tasks(struct kt_table *table, const struct kt_result *result, unsigned int by)
+{
+	KT_CLEANUP(kt_intern_clear) struct kt_intern groups = { 0 };
+
+	kt_vec_each(thread, &result->tally->threads) {
+		const char *cgroup = path_of(result, thread->cgroup);
+		struct line *line;
+		uint32_t number;
+
+		if (!kt_filter_name(result->filter, thread->id.comm) ||
+		    !kt_filter_thread(result->filter, result->catalog, &thread->id, thread->cgroup))
+			continue;
+		number = line_number(&groups, table, thread, by);
+		line = number == KT_NONE ? NULL : kt_table_reach(table, number);
+		if (!line)
+			return false;
+		line->cgroup = !line->comm || line->cgroup == cgroup ? cgroup : NULL;
+		if (!line->comm || thread->id.tid == thread->id.pid)
+			line->comm = thread->id.comm;
+		line->pid = thread->id.pid && by != KT_BY_COMM ? thread->id.pid : KT_UNKNOWN;
+		line->tid = thread->id.tid && !by ? thread->id.tid : KT_UNKNOWN;
+		line->threads = by ? line->threads + 1 : KT_UNKNOWN;
+		kt_thread_tally_merge(&line->sum, thread);
+		derive(line, result);
+	}
+	return true;
+}
+
+static bool add_cgroups(struct kt_table *table, const struct kt_result *result)
+{
+	static const uint64_t nothing[KT_CHARGES];
+
+	kt_map_each(const struct kt_cgroup_tally, cgroup, &result->tally->cgroups) {
+		struct line *line;
+
+		if (!memcmp(cgroup->charges, nothing, sizeof(nothing)) ||
+		    !kt_filter_cgroup(result->filter, result->catalog, cgroup->cgroup))
+			continue;
+		line = kt_table_reach(table, table->count);
+		if (!line)
+			return false;
+		line->cgroup = path_of(result, cgroup->cgroup);
+		memcpy(line->sum.charges, cgroup->charges, sizeof(cgroup->charges));
+		line->sum.wait_peak = cgroup->wait.peak;
+		line->p50_wait_ns = kt_dist_percentile(&cgroup->wait, 50);
+		line->p99_wait_ns = kt_dist_percentile(&cgroup->wait, 99);
+		line->waits = &cgroup->wait;
+		derive(line, result);
+	}
+	return true;
+}
+
+bool kt_payers_init(struct kt_payers *payers, const struct kt_result *result, unsigned int by,
+		    const char *const *sort)
+{
+	payers->tasks = KT_TABLE_OF(struct line, task_fields);
+	payers->cgroups = KT_TABLE_OF(struct line, cgroup_fields);
+	if (!add_tasks(&payers->tasks, result,
+		       by & KT_BY_THREAD ? 0 : by & (KT_BY_PROCESS | KT_BY_COMM)) ||
+	    !add_cgroups(&payers->cgroups, result))
+		return false;
+	kt_table_sort(&payers->tasks, sort);
+	kt_table_sort(&payers->cgroups, sort);
+	return true;
+}
+
+void kt_payers_deinit(struct kt_payers *payers)
+{
+	kt_table_deinit(&payers->tasks);
+	kt_table_deinit(&payers->cgroups);
+}
+
+bool kt_payers_json(const struct kt_page *page, const struct kt_payers *payers)
+{
+	return kt_json_table(page, "tasks", &payers->tasks) &&
+	       kt_json_table(page, "cgroups", &payers->cgroups);
+}
+
+void kt_payers_print_tasks(const struct kt_page *page, const char *heading,
+			   const struct kt_payers *payers, size_t limit)
+{
+	static const struct kt_text_column columns[] = {
+		{ "pid" },
+		{ "tid", 2 },
+		{ "comm" },
+		{ "threads", 3 },
+		{ "percent", 1 },
+		{ "self_ns" },
+		{ "toll_ns" },
+		{ "inline_ns", 4 },
+		{ "wait_ns" },
+		{ "behind_ns", 5 },
+		{ "max_wait_ns", 6 },
+		{ "cgroup", 7 },
+		{ 0 },
+	};
+
+	kt_print_table(page, heading, &payers->tasks, columns, limit);
+}
+
+void kt_payers_print_cgroups(const struct kt_page *page, const char *heading,
+			     const struct kt_payers *payers, size_t limit)
+{
+	static const struct kt_text_column columns[] = {
+		{ "path" },
+		{ "percent", 1 },
+		{ "self_ns" },
+		{ "toll_ns" },
+		{ "inline_ns", 3 },
+		{ "wait_ns" },
+		{ "behind_ns", 4 },
+		{ "p50_wait_ns", 6 },
+		{ "p99_wait_ns", 2 },
+		{ "max_wait_ns", 5 },
+		{ 0 },
+	};
+
+	kt_print_table(page, heading, &payers->cgroups, columns, limit);
+	for (size_t i = 0; page->histograms && i < MIN(limit, payers->cgroups.count); i++) {
+		const struct line *line = kt_table_line(&payers->cgroups, i);
+
+		kt_print_histogram(page, line->cgroup, "run-queue wait", line->waits);
+	}
+}

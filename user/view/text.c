@@ -1,0 +1,263 @@
+#include "view/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define GAP 2
+#define BAR_WIDTH 20
+/* Names are cut to this before columns go, and to the next when only vital ones are left. */
+#define NAME_WIDTH 24
+#define LEAST_NAME_WIDTH 8
+#define HISTOGRAM_WIDTH 40
+
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define PLAIN "\033[0m"
+
+static const char *paint(const struct kt_page *page, const char *code)
+{
+	return page->colour ? code : "";
+}
+
+static size_t format_bar(char *out, const uint64_t columns[KT_COLUMNS], bool colour)
+{
+	static const char *const colours[] = { "\033[32m", "\033[34m", "\033[35m", RED, PLAIN };
+	uint64_t all = 0, sum = 0;
+	size_t drawn = 0;
+
+	for (int i = 0; i < KT_COLUMNS; i++)
+		all += columns[i];
+	for (int i = 0; i < KT_COLUMNS; i++) {
+		sum += columns[i];
+		out = stpcpy(out, colour ? colours[i] : "");
+		for (; drawn < (size_t)(kt_percent(sum, all) * BAR_WIDTH / 100 + 0.5); drawn++)
+			*out++ = "twsi."[i];
+	}
+	*out = '\0';
+	return drawn;
+}
+
+/* Returns the cell's width. */
+static size_t format_cell(char out[KT_TEXT_MAX], const struct kt_page *page,
+			  const struct kt_field *field, const void *line, size_t room)
+{
+	uint64_t number = KT_VALUE(uint64_t, field, line);
+
+	if (!kt_field_is_known(field, line))
+		return (size_t)sprintf(out, "-");
+	switch (field->type) {
+	case KT_TEXT:
+		return kt_text_printable(out, KT_VALUE(const char *, field, line), "", room);
+	case KT_DURATION:
+		return strlen(kt_format_duration(out, number));
+	case KT_TIME:
+		return (size_t)sprintf(out, "%llu.%06llu", number / KT_SECOND,
+				       number % KT_SECOND / KT_US);
+	case KT_PERCENT:
+		return (size_t)snprintf(out, KT_TEXT_MAX, "%.2f%%", KT_VALUE(double, field, line));
+	case KT_BAR:
+		return format_bar(out, &KT_VALUE(uint64_t, field, line), page->colour);
+	default:
+		return (size_t)sprintf(out, "%" PRIu64, number);
+	}
+}
+
+static size_t width_of(const struct kt_layout *layout, size_t name_width)
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct kt_placed_column *column = &layout->columns[i];
+
+		width += i ? GAP : 0;
+		width += column->field->type == KT_TEXT ? MIN(column->width, name_width) :
+							  column->width;
+	}
+	return width;
+}
+
+static bool drop_a_column(struct kt_layout *layout)
+{
+	size_t most = 0;
+
+	for (size_t i = 0; i < layout->count; i++)
+		if (layout->columns[i].spare >= layout->columns[most].spare)
+			most = i;
+	if (!layout->columns[most].spare)
+		return false;
+	layout->count--;
+	memmove(&layout->columns[most], &layout->columns[most + 1],
+		(layout->count - most) * sizeof(layout->columns[0]));
+	return true;
+}
+
+static void fit(struct kt_layout *layout)
+{
+	size_t room = layout->page->width, name_width = MIN(room, KT_TEXT_MAX);
+
+	while (width_of(layout, NAME_WIDTH) > room && drop_a_column(layout))
+		;
+	while (name_width > LEAST_NAME_WIDTH && width_of(layout, name_width) > room)
+		name_width--;
+	for (size_t i = 0; i < layout->count; i++)
+		if (layout->columns[i].field->type == KT_TEXT)
+			layout->columns[i].width = MIN(layout->columns[i].width, name_width);
+}
+
+static void place(struct kt_layout *layout, const struct kt_field *field, unsigned int spare,
+		  size_t width)
+{
+	layout->columns[layout->count++] =
+		(struct kt_placed_column){ field, spare, MAX(width, strlen(field->title)) };
+}
+
+void kt_layout_fixed(struct kt_layout *layout, const struct kt_page *page,
+		     const struct kt_field *fields, const struct kt_text_column *columns)
+{
+	*layout = (struct kt_layout){ .page = page };
+	for (; columns->key; columns++)
+		place(layout, kt_field_find(fields, columns->key), columns->spare, columns->width);
+	fit(layout);
+}
+
+static void put_cell(const struct kt_layout *layout, size_t i, const char *text, size_t width)
+{
+	const struct kt_placed_column *column = &layout->columns[i];
+	int padding = width < column->width ? (int)(column->width - width) : 0;
+	bool left = column->field->type == KT_TEXT || column->field->type == KT_BAR;
+
+	fprintf(layout->page->out, "%*s%s%*s", (i ? GAP : 0) + (left ? 0 : padding), "", text,
+		left && i + 1 < layout->count ? padding : 0, "");
+}
+
+void kt_layout_titles(const struct kt_layout *layout)
+{
+	fputs(paint(layout->page, BOLD), layout->page->out);
+	for (size_t i = 0; i < layout->count; i++) {
+		const char *title = layout->columns[i].field->title;
+
+		put_cell(layout, i, title, strlen(title));
+	}
+	fprintf(layout->page->out, "%s\n", paint(layout->page, PLAIN));
+}
+
+void kt_layout_line(const struct kt_layout *layout, const void *line)
+{
+	const struct kt_page *page = layout->page;
+	char cell[KT_TEXT_MAX];
+
+	for (size_t i = 0; i < layout->count; i++) {
+		size_t room = page->width == KT_NO_LIMIT ? KT_NO_LIMIT : layout->columns[i].width;
+
+		put_cell(layout, i, cell,
+			 format_cell(cell, page, layout->columns[i].field, line, room));
+	}
+	fputc('\n', page->out);
+}
+
+void kt_print_table(const struct kt_page *page, const char *heading, const struct kt_table *table,
+		    const struct kt_text_column *columns, size_t limit)
+{
+	struct kt_layout layout = { .page = page };
+	size_t shown = MIN(limit, table->count);
+	char cell[KT_TEXT_MAX];
+
+	fputc('\n', page->out);
+	if (heading)
+		fprintf(page->out, "%s%s%s\n", paint(page, "\033[1;36m"), heading,
+			paint(page, PLAIN));
+	if (!shown) {
+		fputs("(none)\n", page->out);
+		return;
+	}
+	for (; columns->key; columns++) {
+		const struct kt_field *field = kt_field_find(table->fields, columns->key);
+		size_t width = 0;
+
+		for (size_t i = 0; i < shown; i++) {
+			const void *line = kt_table_line(table, i);
+			size_t needed = format_cell(cell, page, field, line, KT_NO_LIMIT);
+
+			if (kt_field_is_known(field, line))
+				width = MAX(width, needed);
+		}
+		if (width)
+			place(&layout, field, columns->spare, width);
+	}
+	fit(&layout);
+	kt_layout_titles(&layout);
+	for (size_t i = 0; i < shown; i++)
+		kt_layout_line(&layout, kt_table_line(table, i));
+	if (shown < table->count)
+		fprintf(page->out, "(%zu more; --limit 0 shows all)\n", table->count - shown);
+}
+
+void kt_print_histogram(const struct kt_page *page, const char *name, const char *what,
+			const struct kt_dist *dist)
+{
+	enum { STEP = 8, OCTAVES = KT_BUCKETS / STEP, LABELS = 34 };
+	size_t width = MIN(HISTOGRAM_WIDTH, MAX(page->width, LABELS + 1) - LABELS);
+	char low[KT_NUMBER_MAX], high[KT_NUMBER_MAX], text[KT_TEXT_MAX];
+	uint64_t counts[OCTAVES] = { 0 }, most = 0;
+	uint32_t first = OCTAVES, last = 0;
+
+	for (uint32_t i = 0; dist && i < KT_BUCKETS; i++) {
+		if (!dist->buckets[i])
+			continue;
+		last = i / STEP;
+		first = MIN(first, last);
+		counts[last] += dist->buckets[i];
+		most = MAX(most, counts[last]);
+	}
+	if (!most)
+		return;
+	kt_text_printable(text, name, "", MAX(page->width, LABELS) - strlen(what) - 2);
+	fprintf(page->out, "\n%s%s: %s%s\n", paint(page, BOLD), text, what, paint(page, PLAIN));
+	for (uint32_t i = first; i <= last; i++) {
+		size_t length = (counts[i] * width + most - 1) / most;
+
+		memset(text, '#', length);
+		fprintf(page->out, "%8s .. %-8s %11" PRIu64 "%s%.*s\n",
+			kt_format_duration(low, kt_bucket_floor(i * STEP)),
+			kt_format_duration(high, kt_bucket_floor((i + 1) * STEP)), counts[i],
+			length ? "  " : "", (int)length, text);
+	}
+}
+
+void kt_print_head(const struct kt_page *page, const struct kt_result *result)
+{
+	const struct kt_profile *profile = result->profile;
+	char duration[KT_NUMBER_MAX], source[KT_TEXT_MAX];
+
+	kt_text_printable(source, result->source, "", KT_NO_LIMIT);
+	fprintf(page->out, "%sktoll %s%s: %s", paint(page, BOLD), page->title, paint(page, PLAIN),
+		source);
+	if (kt_result_duration(result))
+		fprintf(page->out, ", %s",
+			kt_format_duration(duration, kt_result_duration(result)));
+	if (profile)
+		fprintf(page->out, ", sampling %s at %u Hz",
+			kt_sampling_event(&profile->options.sampling),
+			profile->options.sampling.hz);
+	fputc('\n', page->out);
+}
+
+void kt_print_losses(FILE *out, const char *prefix, const struct kt_tally *tally)
+{
+	for (int i = 0; i < KT_LOSSES; i++)
+		if (tally->lost[i])
+			fprintf(out, "%slost %" PRIu64 " (%s): %s\n", prefix, tally->lost[i],
+				kt_loss_name(i), kt_loss_meaning(i));
+}
+
+void kt_print_foot(const struct kt_page *page, const struct kt_result *result)
+{
+	if (!kt_tally_lost(result->tally))
+		return;
+	fprintf(page->out, "\n%s", paint(page, RED));
+	kt_print_losses(page->out, "", result->tally);
+	fputs(paint(page, PLAIN), page->out);
+}

@@ -1,0 +1,29 @@
+/* The timehist view: a line for each span, as it ends. */
+#ifndef KT_VIEW_TIMEHIST_H
+#define KT_VIEW_TIMEHIST_H
+
+#include "view/text.h"
+#include "view/works.h"
+
+struct kt_timehist {
+	const struct kt_page *page;
+	const struct kt_result *result;
+	uint64_t least_ns; /* A span shows if it ran or waited this long. */
+	uint64_t start; /* And if it ended from here on. */
+	struct kt_layout layout;
+	KT_VEC(struct kt_work_label) labels; /* By work. One that is filtered out has no class. */
+	struct kt_map samples; /* The latest of each work on each CPU. */
+};
+
+/* Prints the heading. All of these fail only for lack of memory. */
+void kt_timehist_init(struct kt_timehist *timehist, const struct kt_page *page,
+		      const struct kt_result *result, uint64_t least_ns);
+void kt_timehist_deinit(struct kt_timehist *timehist);
+
+bool kt_timehist_span(struct kt_timehist *timehist, const struct kt_span *span);
+/* Give it each sample after the profile has had it. */
+bool kt_timehist_sample(struct kt_timehist *timehist, const struct kt_event *event);
+/* Says what was lost. In JSON that is one more document, with no class, and only after a loss. */
+bool kt_timehist_end(const struct kt_timehist *timehist);
+
+#endif
