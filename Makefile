@@ -13,7 +13,7 @@ BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 LIBRARIES := libbpf libelf libdw jansson
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
-KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -isystem $(BUILD) \
+KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 # Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
@@ -36,16 +36,19 @@ all: $(BUILD)/ktoll
 
 programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(C_TESTS)
 
-$(BUILD)/ktoll.bpf.o: bpf/ktoll.bpf.c
+vpath %.bpf.c bpf tools/floor
+
+$(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
 
 # Linking leaves out the DWARF, which the binary would otherwise carry.
-$(BUILD)/ktoll.skel.h: $(BUILD)/ktoll.bpf.o
-	$(BPFTOOL) gen object $(BUILD)/ktoll.linked.o $<
-	$(BPFTOOL) gen skeleton $(BUILD)/ktoll.linked.o name ktoll_bpf > $@
+$(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
+	$(BPFTOOL) gen object $(BUILD)/$*.linked.o $<
+	$(BPFTOOL) gen skeleton $(BUILD)/$*.linked.o name $*_bpf > $@
 
 $(BUILD)/user/capture/probes.o: $(BUILD)/ktoll.skel.h
+$(BUILD)/tools/floor/floor.o: $(BUILD)/floor.skel.h
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -61,6 +64,9 @@ $(BUILD)/ktoll: $(CLI) $(BUILD)/core.a
 $(LOAD): OWN_CFLAGS := -Wno-unused-parameter -fno-omit-frame-pointer -fno-optimize-sibling-calls
 $(BUILD)/ktoll-load: $(LOAD)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -pthread -o $@
+
+$(BUILD)/ktoll-floor: $(BUILD)/tools/floor/floor.o
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
 
 $(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
 $(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
@@ -78,12 +84,12 @@ test:
 
 bench:
 	@tools/install-deps build bench
-	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load
+	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-floor
 	$(SUDO) tools/bench.py --build $(BUILD) $(BENCH)
 
 lint:
 	@tools/install-deps build test lint
-	$(MAKE) -s $(BUILD)/ktoll.skel.h
+	$(MAKE) -s $(BUILD)/ktoll.skel.h $(BUILD)/floor.skel.h
 	KT_CFLAGS='$(KT_CFLAGS) -Itests -Wno-unused-parameter' BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
 
 format:

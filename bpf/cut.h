@@ -49,16 +49,46 @@ KT_SLOW int start_stream(struct kt_core *core, bool interrupting, uint64_t now)
 	return 0;
 }
 
+KT_INLINE uint32_t admit_running(struct kt_core *core, uint64_t task)
+{
+	struct task_struct *running = (struct task_struct *)task;
+
+	core->task = task;
+	if (is_followed(BPF_CORE_READ(running, flags), BPF_CORE_READ(running, pid)))
+		return admit(core, task, true);
+	return cpu_slot(core, KT_SLOT_IDLE);
+}
+
+KT_SLOW int find_running(struct kt_core *core, bool interrupting)
+{
+	uint32_t handle = admit_running(core, bpf_get_current_task());
+	struct kt_slot *believed = element(&slots, core->cpu.thread),
+		       *slot = element(&slots, handle);
+	uint64_t now, word = kt_edge_word(KT_EDGE_FOUND, 0, 0, handle);
+
+	if (!believed || !slot || slot == believed)
+		return 0;
+	now = kt_found(HOST(core), &core->cpu, &believed->thread, &slot->thread, handle);
+	if (interrupting)
+		emit(core, KT_LEVEL_IRQ, now, word);
+	else
+		emit(core, KT_LEVEL_THREAD, now, word);
+	return follow_cgroup(core, slot);
+}
+
+/* Some kernels fire no tracepoint while certain threads run, and so none for their switch away. */
+KT_INLINE void check_running(struct kt_core *core, bool interrupting)
+{
+	if (settings.switches && KT_RARELY(core->task != bpf_get_current_task()))
+		find_running(core, interrupting);
+}
+
 /* `task` is 0 for a CPU that is offline. */
 KT_SLOW int open_core(struct kt_core *core, uint64_t task, bool interrupting)
 {
-	struct task_struct *running = (struct task_struct *)task;
-	uint32_t handle = cpu_slot(core, KT_SLOT_IDLE);
-	struct kt_slot *slot;
+	uint32_t handle = admit_running(core, task);
+	struct kt_slot *slot = element(&slots, handle);
 
-	if (is_followed(BPF_CORE_READ(running, flags), BPF_CORE_READ(running, pid)))
-		handle = admit(core, task, true);
-	slot = element(&slots, handle);
 	if (!slot)
 		return 0;
 	core->cpu.thread = handle;
@@ -132,6 +162,8 @@ int kt_cut(struct kt_cut_request *request)
 	} else if (cut == KT_CUT_RESTREAM) {
 		start_stream(core, interrupting, bpf_ktime_get_ns());
 	} else {
+		if (!request->offline)
+			check_running(core, interrupting);
 		if (cut == KT_CUT_CLOSE)
 			KT_WRITE(core->live, 0);
 		settle(core, interrupting, cut == KT_CUT_CLOSE ? KT_EDGE_CLOSE : KT_EDGE_INTERVAL,

@@ -64,27 +64,31 @@ int BPF_PROG(kt_irq_handler_exit, int irq, struct irqaction *action, int result)
 	return 0;
 }
 
-#define KT_VECTOR_PROGRAMS(name)                                          \
-	SEC("tp_btf/" #name "_entry")                                     \
-	int kt_##name##_entry(void *ctx)                                  \
-	{                                                                 \
-		struct kt_core *core = live_core();                       \
-                                                                          \
-		if (core)                                                 \
-			irq_begin(core, first_row(core) + KT_ROW_##name); \
-		return 0;                                                 \
-	}                                                                 \
-	SEC("tp_btf/" #name "_exit")                                      \
-	int kt_##name##_exit(void *ctx)                                   \
-	{                                                                 \
-		struct kt_core *core = live_core();                       \
-                                                                          \
-		if (!core)                                                \
-			return 0;                                         \
-		irq_end(core, 0);                                         \
-		if (KT_ROW_##name == KT_ROW_local_timer)                  \
-			follow_moves(core);                               \
-		return 0;                                                 \
+#define KT_VECTOR_PROGRAMS(name)                                             \
+	SEC("tp_btf/" #name "_entry")                                        \
+	int kt_##name##_entry(void *ctx)                                     \
+	{                                                                    \
+		struct kt_core *core = live_core();                          \
+                                                                             \
+		if (!core)                                                   \
+			return 0;                                            \
+		if (KT_ROW_##name == KT_ROW_local_timer && settings.bills && \
+		    !interrupted_an_edge(core))                              \
+			check_running(core, true);                           \
+		irq_begin(core, first_row(core) + KT_ROW_##name);            \
+		return 0;                                                    \
+	}                                                                    \
+	SEC("tp_btf/" #name "_exit")                                         \
+	int kt_##name##_exit(void *ctx)                                      \
+	{                                                                    \
+		struct kt_core *core = live_core();                          \
+                                                                             \
+		if (!core)                                                   \
+			return 0;                                            \
+		irq_end(core, 0);                                            \
+		if (KT_ROW_##name == KT_ROW_local_timer)                     \
+			follow_moves(core);                                  \
+		return 0;                                                    \
 	}
 KT_VECTORS(KT_VECTOR_PROGRAMS)
 

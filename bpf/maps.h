@@ -39,17 +39,12 @@ struct {
 	__type(value, uint8_t);
 } claims SEC(".maps");
 
-struct work_mark {
-	struct kt_queued times;
-	uint64_t queue;
-};
-
 /* Cancelled work leaves its mark behind, so the oldest marks make room. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1);
 	__type(key, uint64_t);
-	__type(value, struct work_mark);
+	__type(value, struct kt_work_mark);
 } work_marks SEC(".maps");
 
 struct {

@@ -65,16 +65,15 @@ KT_INLINE struct kt_row *find_row(struct kt_core *core, uint32_t level, uint64_t
 	return row;
 }
 
-KT_SLOW int name_function(struct kt_row *row, uint32_t type, uint64_t function)
+KT_SLOW int name_function(struct kt_row_name *id, uint32_t type, uint64_t function)
 {
 	static const char format[] = "%ps";
 	unsigned long long argument = function;
 
-	row->id.type = type;
-	row->id.function = function;
+	id->type = type;
+	id->function = function;
 	if (settings.can_name_functions)
-		bpf_snprintf(row->id.name, sizeof(row->id.name), format, &argument,
-			     sizeof(argument));
+		bpf_snprintf(id->name, sizeof(id->name), format, &argument, sizeof(argument));
 	return 0;
 }
 
@@ -102,7 +101,7 @@ KT_INLINE uint32_t function_row(struct kt_core *core, uint32_t type, uint64_t fu
 	if (!row)
 		return index;
 	if (KT_RARELY(fresh)) {
-		name_function(row, type, function);
+		name_function(&row->id, type, function);
 		KT_WRITE(row->id.key, key);
 	}
 	if (KT_RARELY(queue && row->queue != queue && !row->other_queues))

@@ -44,6 +44,11 @@ int BPF_PROG(kt_sched_wakeup_new, struct task_struct *task)
 	if (!core)
 		return 0;
 	slot = find_slot(core, as_number(core, task), false, &handle);
+	/* The struct's last owner ended in a switch that was missed. */
+	if (slot && handle < settings.slots && KT_RARELY(slot->id.born != task->start_time)) {
+		retire(core, slot, handle);
+		slot = find_slot(core, as_number(core, task), false, &handle);
+	}
 	parent = element(&slots, core->cpu.thread);
 	if (!slot || !parent)
 		return 0;
@@ -59,12 +64,8 @@ int BPF_PROG(kt_sched_wakeup_new, struct task_struct *task)
 /* A preempted thread is runnable whatever its state says. */
 KT_INLINE uint32_t how_it_left(bool preempted, struct task_struct *task)
 {
-	uint32_t state;
+	uint32_t state = state_of(task);
 
-	if (bpf_core_field_exists(task->__state))
-		state = task->__state;
-	else
-		state = ((struct task_struct___old *)task)->state;
 	if (preempted || !state)
 		return KT_LEAVE_RUNNABLE;
 	if (state & (TASK_INTERRUPTIBLE | TASK_WAKING))
@@ -97,6 +98,9 @@ int BPF_PROG(kt_sched_switch, bool preempted, struct task_struct *prev, struct t
 		if (!KT_READ(core->live))
 			return 0;
 	}
+	if (KT_RARELY(core->task != (uint64_t)prev))
+		find_running(core, true);
+	core->task = (uint64_t)next;
 	from_handle = core->cpu.thread;
 	if (is_followed(next->flags, next->pid)) {
 		to = find_slot(core, as_number(core, next), true, &to_handle);

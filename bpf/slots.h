@@ -51,6 +51,26 @@ KT_INLINE void read_ids(struct kt_identity *id, struct task_struct *task)
 		id->of_command = 1;
 }
 
+KT_INLINE void read_identity(struct kt_identity *id, struct task_struct *task)
+{
+	id->born = BPF_CORE_READ(task, start_time);
+	BPF_CORE_READ_STR_INTO(&id->comm, task, comm);
+	read_ids(id, task);
+}
+
+KT_INLINE bool is_on_cpu(struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+/* The pointer must be one whose type the verifier knows. */
+KT_INLINE uint32_t state_of(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return task->__state;
+	return ((struct task_struct___old *)task)->state;
+}
+
 KT_INLINE void fill_notice(struct kt_notice *notice, const struct kt_core *core,
 			   const struct kt_slot *slot, uint32_t handle)
 {
@@ -110,9 +130,7 @@ KT_SLOW int identify(struct kt_core *core, struct kt_slot *slot, struct task_str
 {
 	uint32_t flags = BPF_CORE_READ(task, flags);
 
-	slot->id.born = BPF_CORE_READ(task, start_time);
-	BPF_CORE_READ_STR_INTO(&slot->id.comm, task, comm);
-	read_ids(&slot->id, task);
+	read_identity(&slot->id, task);
 	if (flags & PF_WQ_WORKER) {
 		slot->thread.kind = KT_THREAD_WORKER;
 		resume_work(core, slot, task);
@@ -161,7 +179,7 @@ KT_SLOW uint32_t admit(struct kt_core *core, uint64_t task, bool arriving)
 
 	if (handle < settings.slots)
 		return handle;
-	if (!arriving && BPF_CORE_READ_BITFIELD_PROBED((struct task_struct *)task, on_cpu))
+	if (!arriving && is_on_cpu((struct task_struct *)task))
 		return handle;
 	handle = claim_slot(core, task);
 	slot = element(&slots, handle);

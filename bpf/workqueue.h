@@ -2,7 +2,7 @@
 #ifndef KT_BPF_WORKQUEUE_H
 #define KT_BPF_WORKQUEUE_H
 
-#include "slots.h"
+#include "cut.h"
 #include "softirq.h"
 
 KT_INLINE uint64_t work_id(struct kt_core *core, const struct work_struct *work)
@@ -15,7 +15,7 @@ int BPF_PROG(kt_workqueue_queue_work, int cpu, struct pool_workqueue *pool,
 	     struct work_struct *work)
 {
 	struct kt_core *core = live_core();
-	struct work_mark *mark;
+	struct kt_work_mark *mark;
 	uint64_t id;
 
 	if (!core)
@@ -23,7 +23,7 @@ int BPF_PROG(kt_workqueue_queue_work, int cpu, struct pool_workqueue *pool,
 	id = work_id(core, work);
 	mark = bpf_map_lookup_elem(&work_marks, &id);
 	if (KT_RARELY(!mark)) {
-		struct work_mark blank = { 0 };
+		struct kt_work_mark blank = { 0 };
 
 		bpf_map_update_elem(&work_marks, &id, &blank, BPF_NOEXIST);
 		mark = bpf_map_lookup_elem(&work_marks, &id);
@@ -32,7 +32,9 @@ int BPF_PROG(kt_workqueue_queue_work, int cpu, struct pool_workqueue *pool,
 		__sync_fetch_and_add(&core->table_full, 1);
 		return 0;
 	}
-	mark->queue = as_number(core, pool->wq);
+	mark->queue = (uint64_t)pool->wq;
+	mark->work = (uint64_t)work;
+	mark->function = (uint64_t)work->func;
 	emit(core, KT_LEVEL_IRQ, kt_work_queue(HOST(core), &mark->times),
 	     kt_edge_word(KT_EDGE_QUEUE, 0, 0, id));
 	return 0;
@@ -42,7 +44,7 @@ SEC("tp_btf/workqueue_activate_work")
 int BPF_PROG(kt_workqueue_activate_work, struct work_struct *work)
 {
 	struct kt_core *core = live_core();
-	struct work_mark *mark;
+	struct kt_work_mark *mark;
 	uint64_t id;
 
 	if (!core)
@@ -76,7 +78,7 @@ KT_INLINE void work_begin(struct kt_core *core, struct kt_slot *worker, struct w
 {
 	uint64_t id = work_id(core, work), function = as_number(core, work->func), queue = 0, now;
 	uint32_t start = KT_START_QUEUED, row;
-	struct work_mark *mark = bpf_map_lookup_elem(&work_marks, &id);
+	struct kt_work_mark *mark = bpf_map_lookup_elem(&work_marks, &id);
 	struct kt_queued *times = mark ? &mark->times : 0;
 
 	if (work->data.counter & WORK_PENDING_MASK)
@@ -103,6 +105,10 @@ KT_INLINE void on_workqueue_execute_start(const unsigned long long *ctx)
 
 	if (!core || !core->live)
 		return;
+	if (!core->cpu.soft.vector.begin && enter(core, KT_LEVEL_THREAD)) {
+		check_running(core, false);
+		leave(core, KT_LEVEL_THREAD);
+	}
 	worker = running_worker(core);
 	if (worker && enter(core, KT_LEVEL_THREAD)) {
 		work_begin(core, worker, (struct work_struct *)ctx[0]);

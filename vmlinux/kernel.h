@@ -14,6 +14,7 @@
 #define IRQ_WAKE_THREAD 0x2
 #define IRQTF_RUNTHREAD_MASK 0x1
 #define WORK_PENDING_MASK 0x1
+#define WQ_BH 0x1
 
 enum cgroup_subsys_id { cpu_cgrp_id = 1 };
 
@@ -92,13 +93,20 @@ typedef struct {
 	long long counter;
 } atomic64_t;
 
+struct list_head {
+	struct list_head *next;
+	struct list_head *prev;
+};
+
 struct work_struct {
 	atomic64_t data;
+	struct list_head entry;
 	void *func;
 };
 
 struct workqueue_struct {
 	char name[24];
+	unsigned int flags;
 };
 
 struct pool_workqueue {
@@ -108,6 +116,15 @@ struct pool_workqueue {
 struct worker {
 	void *current_func;
 	struct pool_workqueue *current_pwq;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

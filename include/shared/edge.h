@@ -20,6 +20,7 @@ enum kt_edge_kind {
 	KT_EDGE_WORK_END,
 	KT_EDGE_WAKE, /*          CPU     thread */
 	KT_EDGE_SWITCH, /*                next     kt_leave */
+	KT_EDGE_FOUND, /*                 thread   A switch to it was missed. */
 	KT_EDGE_OPEN, /*                  thread   The CPU's edges are whole from here on. */
 	KT_EDGE_RESUME, /*        row              kt_resume: a span found open at KT_EDGE_OPEN */
 	KT_EDGE_SETTLE, /* Open spans are charged up to here. */

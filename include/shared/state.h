@@ -153,6 +153,8 @@ struct kt_cpu {
 	uint16_t thread_kind;
 	uint16_t parked_count;
 	uint64_t switched;
+	uint64_t found; /* When a switch last turned out to have been missed. */
+	uint64_t missed_switches;
 	uint64_t thread_mark;
 	uint64_t toll_mark;
 	uint64_t inline_mark;
@@ -171,5 +173,17 @@ struct kt_cpu {
 		uint32_t kind; /* KT_THREAD_PLAIN while none does. */
 	} held KT_CACHE_LINE;
 };
+
+/* A wait that began before a missed switch on its CPU may have ended unseen. */
+KT_INLINE bool kt_is_waiting(const struct kt_thread *thread, const struct kt_cpu *cpu)
+{
+	return thread->state == KT_WAITING && thread->since >= cpu->found;
+}
+
+KT_INLINE uint64_t kt_open_wait(const struct kt_thread *thread, const struct kt_cpu *cpu,
+				uint64_t now)
+{
+	return cpu->billed && kt_is_waiting(thread, cpu) ? kt_elapsed(thread->since, now) : 0;
+}
 
 #endif

@@ -102,6 +102,23 @@ struct kt_obituary {
 	struct kt_thread thread;
 };
 
+/* The latest queueing of a work struct. The last three are kernel addresses. */
+struct kt_work_mark {
+	struct kt_queued times;
+	uint64_t queue;
+	uint64_t work;
+	uint64_t function;
+};
+
+/* A thread that was found off the CPUs with something to do. */
+struct kt_stalled {
+	struct kt_row_name work; /* Its function is 0 if there is none. */
+	struct kt_identity id;
+	uint32_t cpu;
+	uint16_t cgroup;
+	uint16_t runnable;
+};
+
 /*
  * Each level of each CPU streams into a ring of its own, so a ring has one writer. Edges that run
  * with interrupts off use the hard IRQ level's.
@@ -112,6 +129,7 @@ struct kt_core {
 	uint8_t busy[KT_LEVELS]; /* An edge that can be interrupted is under way. */
 	uint32_t moves_seen;
 	uint64_t scratch;
+	uint64_t task; /* The one that the last switch went to. */
 	uint64_t heads[KT_LEVELS];
 	uint64_t dropped[KT_LEVELS];
 	uint64_t table_full;
@@ -149,6 +167,7 @@ struct kt_settings {
 	uint32_t ring_edges[KT_LEVELS]; /* Powers of two. */
 	uint32_t cpu_edges; /* 0 when nothing is streamed. */
 	uint32_t command_pid;
+	bool switches;
 	bool all_threads; /* Otherwise only kernel threads are followed. */
 	bool bills;
 	bool wakes;

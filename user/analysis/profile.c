@@ -74,22 +74,22 @@ static const char *comm_of(const struct kt_profile *profile, uint32_t cpu,
 }
 
 /* The frames are in the scratch stack already. */
-static bool count_stack(struct kt_profile *profile, struct kt_stack head, uint32_t depth,
+static bool count_stack(struct kt_profile *profile, const struct kt_stack *head, uint32_t depth,
 			uint64_t samples)
 {
 	uint64_t *count;
 
-	*profile->scratch = head;
+	*profile->scratch = *head;
 	profile->latest = kt_intern(&profile->stacks, profile->scratch,
-				    sizeof(head) + depth * sizeof(uint32_t));
-	if (!head.comm || profile->latest == KT_NONE)
+				    sizeof(*head) + depth * sizeof(uint32_t));
+	if (!head->comm || profile->latest == KT_NONE)
 		return false;
 	count = kt_vec_reach(&profile->counts, profile->latest);
 	if (!count)
 		return false;
 	*count += samples;
 	profile->samples += samples;
-	profile->inferred += head.inferred ? samples : 0;
+	profile->inferred += head->inferred ? samples : 0;
 	return true;
 }
 
@@ -105,7 +105,7 @@ static bool infer(struct kt_profile *profile, uint64_t time, uint32_t cpu, uint3
 		return true;
 	profile->scratch->frames[0] = kt_frames_inferred(&profile->frames, work);
 	return profile->scratch->frames[0] != KT_NONE &&
-	       count_stack(profile, (struct kt_stack){ comm_of(profile, cpu, NULL), work, cpu, 1 },
+	       count_stack(profile, &(struct kt_stack){ comm_of(profile, cpu, NULL), work, cpu, 1 },
 			   1, samples);
 }
 
@@ -194,7 +194,8 @@ static bool add_sample(struct kt_profile *profile, const struct kt_event *event)
 		return true;
 	return add_frames(profile, event->sample, depth) &&
 	       count_stack(profile,
-			   (struct kt_stack){ comm_of(profile, cpu, event->sample), doing, cpu, 0 },
+			   &(struct kt_stack){ comm_of(profile, cpu, event->sample), doing, cpu,
+					       0 },
 			   depth, 1);
 }
 

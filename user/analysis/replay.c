@@ -200,6 +200,12 @@ static void open_cpu(struct kt_host *host, struct kt_replayed_thread *thread, ui
 	start_turn(host, thread, KT_UNKNOWN);
 }
 
+static void find(struct kt_host *host, struct kt_replayed_thread *thread, uint32_t handle)
+{
+	kt_found(host, &host->cpu, &host->thread->reading.thread, &thread->reading.thread, handle);
+	start_turn(host, thread, KT_UNKNOWN);
+}
+
 static void close_cpu(struct kt_host *host, bool lost_sight)
 {
 	kt_settle(host, &host->cpu, &host->thread->reading.thread);
@@ -234,10 +240,10 @@ static void switch_to(struct kt_host *host, const struct kt_event *edge,
 	/* It may have had its turn on the blind CPU. */
 	if (host->replay->blind_cpus)
 		to->state = KT_ASLEEP;
-	if (to->state == KT_WAITING)
+	if (kt_is_waiting(to, &host->cpu))
 		wait_ns = kt_elapsed(to->since, host->now);
 	kt_switch(host, &host->cpu, from, edge->flags, to, edge->id);
-	if (from->kind != KT_THREAD_IDLE && begin != host->opened)
+	if (from->kind != KT_THREAD_IDLE && begin != host->opened && begin != host->cpu.found)
 		tell(host, (struct kt_span){ .work = KT_DOING_TASK,
 					     .begin = begin,
 					     .self_ns = from->bill.charges[KT_CHARGE_SELF_NS] -
@@ -303,6 +309,8 @@ static void thread_edge(struct kt_host *host, const struct kt_event *edge)
 		open_cpu(host, thread, edge->id);
 	else if (edge->kind == KT_EDGE_SWITCH)
 		switch_to(host, edge, thread);
+	else if (edge->kind == KT_EDGE_FOUND)
+		find(host, thread, edge->id);
 	else if (edge->kind == KT_EDGE_KICK)
 		kt_irq_kick(host, &thread->reading.thread, edge->arg, edge->flags);
 	else if ((target = host_of(replay, edge->arg)))
@@ -351,6 +359,7 @@ static void apply_edge(struct kt_host *host, const struct kt_event *edge)
 	case KT_EDGE_KICK:
 	case KT_EDGE_WAKE:
 	case KT_EDGE_SWITCH:
+	case KT_EDGE_FOUND:
 	case KT_EDGE_OPEN:
 		thread_edge(host, edge);
 		break;
@@ -394,6 +403,7 @@ static bool tally_cpu(struct kt_host *host, struct kt_tally *tally)
 	if (!row)
 		return false;
 	row->elapsed_ns = host->elapsed_ns;
+	tally->lost[KT_LOSS_SWITCH] += host->cpu.missed_switches;
 	kt_ledger(&host->cpu, &at, row->columns);
 	for (int level = 0; level < KT_LEVELS; level++)
 		tally->lost[KT_LOSS_UNMATCHED] += host->cpu.unmatched[level];
@@ -423,7 +433,9 @@ bool kt_replay_finish(struct kt_replay *replay)
 		if (!reading)
 			continue;
 		if (reading->thread.state == KT_WAITING)
-			reading->open_wait_ns = kt_elapsed(reading->thread.since, tally->end);
+			reading->open_wait_ns = kt_open_wait(
+				&reading->thread, &replay->hosts.at[reading->thread.cpu]->cpu,
+				tally->end);
 		if (!kt_tally_add_unfinished(tally, reading, reading->thread.job.row, tally->end))
 			return false;
 		retire(replay, *known);

@@ -43,6 +43,7 @@ bool kt_counters_init(struct kt_counters *counters, struct kt_probes *probes,
 
 void kt_counters_deinit(struct kt_counters *counters)
 {
+	kt_census_deinit(&counters->census);
 	kt_map_clear(&counters->stats);
 	kt_map_clear(&counters->threads);
 	kt_map_clear(&counters->bills);
@@ -96,9 +97,11 @@ static bool read_slot(struct kt_counters *counters, uint32_t handle, struct kt_t
 
 	if (!kt_probes_read_slot(probes, handle, &slot) || slot.thread.kind == KT_THREAD_IDLE)
 		return true;
+	kt_census_forget(&counters->census, &slot.id);
 	now = (struct kt_thread_reading){ .id = slot.id, .thread = slot.thread };
-	if (slot.thread.state == KT_WAITING && probes->cores[slot.thread.cpu].cpu.billed)
-		now.open_wait_ns = kt_elapsed(slot.thread.since, tally->end);
+	now.cgroup = kt_names_cgroup(counters->names, slot.thread.cgroup);
+	now.open_wait_ns =
+		kt_open_wait(&slot.thread, &probes->cores[slot.thread.cpu].cpu, tally->end);
 	if (slot.thread.job.begin)
 		job = kt_names_work(counters->names, slot.thread.job.row);
 	if (!kt_tally_add_unfinished(tally, &now, job, tally->end))
@@ -107,7 +110,6 @@ static bool read_slot(struct kt_counters *counters, uint32_t handle, struct kt_t
 		return true;
 	clear_peak(&probes->slots[handle].thread.run_peak[bank]);
 	clear_peak(&probes->slots[handle].thread.bill.wait_peak[bank]);
-	now.cgroup = kt_names_cgroup(counters->names, slot.thread.cgroup);
 	seen = kt_map_get(&counters->threads,
 			  handle < probes->settings.slots ? kt_thread_key(&slot.id) : handle);
 	if (now.cgroup == KT_NONE || !seen ||
@@ -126,6 +128,7 @@ bool kt_counters_bury(struct kt_counters *counters, const struct kt_obituary *ob
 							&(struct kt_thread_reading){ 0 };
 	const struct kt_peak *run = &now.thread.run_peak[1], *wait = &now.thread.bill.wait_peak[1];
 
+	kt_census_forget(&counters->census, &now.id);
 	kt_peak_offer(&now.thread.run_peak[0], run->ns, run->end);
 	kt_peak_offer(&now.thread.bill.wait_peak[0], wait->ns, wait->end);
 	now.cgroup = kt_names_cgroup(counters->names, now.thread.cgroup);
@@ -224,6 +227,7 @@ static void read_losses(struct kt_counters *counters, struct kt_tally *tally)
 	for (const struct kt_core *core = probes->cores; core < probes->cores + probes->cpus;
 	     core++) {
 		now[KT_LOSS_TABLE_FULL] += core->table_full;
+		now[KT_LOSS_SWITCH] += core->cpu.missed_switches;
 		for (int level = 0; level < KT_LEVELS; level++) {
 			now[KT_LOSS_RING_FULL] += core->dropped[level];
 			now[KT_LOSS_UNMATCHED] += core->cpu.unmatched[level];

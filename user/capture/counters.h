@@ -8,12 +8,13 @@
 #ifndef KT_CAPTURE_COUNTERS_H
 #define KT_CAPTURE_COUNTERS_H
 
-#include "capture/names.h"
+#include "capture/census.h"
 #include "model/tally.h"
 
 struct kt_counters {
 	struct kt_probes *probes;
 	struct kt_names *names;
+	struct kt_census census;
 	uint32_t round;
 	struct kt_map stats;
 	struct kt_map threads;

@@ -138,6 +138,8 @@ bool kt_live_start(struct kt_live *live, struct kt_error *error)
 		if (!kt_counters_init(&live->counters, &live->probes, &live->names))
 			return kt_no_memory(error);
 		live->started = mean_time(&live->probes, true);
+		if (!kt_census_init(&live->counters.census, &live->names, live->started, error))
+			return false;
 	}
 	live->gathering.start = live->last_read = live->started;
 	return true;
@@ -156,7 +158,8 @@ static bool read_tables(struct kt_live *live, enum kt_cut cut, struct kt_error *
 	if (!take_notices(live) || !kt_counters_read(&live->counters, tally) ||
 	    !take_notices(live) || !kt_counters_sweep(&live->counters, tally))
 		return kt_no_memory(error);
-	if (!kt_cpus_of_host(&online, "online", error))
+	if (!kt_census_read(&live->counters.census, tally, error) ||
+	    !kt_cpus_of_host(&online, "online", error))
 		return false;
 	for (uint32_t cpu = 0; cpu < online.end; cpu++)
 		if (kt_cpus_has(&online, cpu) && !kt_cpus_has(&live->probes.present, cpu))

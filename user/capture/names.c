@@ -44,6 +44,14 @@ static void describe_keyed(struct kt_names *names, struct kt_row_name *id, struc
 		work->name = look_up_function(names, id->function);
 }
 
+uint32_t kt_names_described(struct kt_names *names, struct kt_row_name *id)
+{
+	struct kt_work work = { .irq = KT_NONE };
+
+	describe_keyed(names, id, &work);
+	return kt_catalog_add_work(names->catalog, &work);
+}
+
 uint32_t kt_names_new_work(struct kt_names *names, uint32_t row)
 {
 	static const char *const vectors[] = { KT_VECTORS(NAME_OF) };

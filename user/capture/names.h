@@ -17,6 +17,8 @@ void kt_names_deinit(struct kt_names *names);
 
 /* Each gives the catalog's number, or KT_NONE when memory runs out. */
 uint32_t kt_names_new_work(struct kt_names *names, uint32_t row);
+/* `id` is a copy, and is changed. */
+uint32_t kt_names_described(struct kt_names *names, struct kt_row_name *id);
 uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index);
 
 static inline uint32_t kt_names_work(struct kt_names *names, uint32_t row)

@@ -94,6 +94,7 @@ static bool map_tables(struct kt_probes *probes, const struct kt_probe_plan *pla
 		return false;
 #undef MAP
 	probes->notices_fd = bpf_map__fd(bpf->maps.notices);
+	probes->marks_fd = plan->needs & KT_NEED_QUEUEING ? bpf_map__fd(bpf->maps.work_marks) : -1;
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++) {
 		struct kt_slot *own = &probes->slots[probes->settings.slots + cpu * KT_CPU_SLOTS];
 
@@ -108,16 +109,20 @@ static bool map_tables(struct kt_probes *probes, const struct kt_probe_plan *pla
 
 static bool attach(struct kt_probes *probes, struct kt_error *error)
 {
+	struct ktoll_bpf *bpf = probes->skeleton;
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, probes->skeleton->obj) {
+	bpf_object__for_each_program(program, bpf->obj) {
 		struct bpf_link *link;
 
-		if (!bpf_program__autoload(program) || program == probes->skeleton->progs.kt_cut)
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
 			continue;
 		if (!kt_vec_reserve(&probes->links, probes->links.count + 1))
 			return kt_no_memory(error);
 		link = bpf_program__attach(program);
+		if (program == bpf->progs.kt_stalled_threads)
+			probes->stalled_threads = link;
 		if (!link)
 			return kt_fail(error, "cannot attach to %s: %m",
 				       bpf_program__section_name(program));
@@ -153,6 +158,7 @@ static bool prepare(struct kt_probes *probes, const struct kt_probe_plan *plan,
 		return kt_fail(error, "cannot open the BPF programs: %m");
 	if (features.preemptible_softirqs)
 		needs |= KT_NEED_SWITCHES;
+	settings->switches = needs & KT_NEED_SWITCHES;
 	settings->bills = needs & KT_NEED_TASKS;
 	settings->wakes = needs & KT_NEED_WAKEUPS;
 	settings->all_threads = settings->bills || features.preemptible_softirqs;
@@ -250,6 +256,19 @@ uint64_t kt_probes_skipped(const struct kt_probes *probes)
 uint64_t kt_probes_notices_dropped(const struct kt_probes *probes)
 {
 	return KT_READ(probes->skeleton->bss->notices_dropped);
+}
+
+bool kt_probes_is_queued(const struct kt_probes *probes, const struct kt_work_mark *mark,
+			 struct kt_row_name *work)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = mark, .ctx_size_in = sizeof(*mark));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.kt_stalled_work),
+				   &run) ||
+	    !run.retval)
+		return false;
+	*work = probes->skeleton->bss->stalled_work;
+	return true;
 }
 
 bool kt_probes_read_slot(const struct kt_probes *probes, uint32_t handle, struct kt_slot *copy)

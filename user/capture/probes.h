@@ -41,6 +41,8 @@ struct kt_probes {
 	struct kt_cgroup_waits *cgroup_waits;
 	struct kt_edge *edges;
 	int notices_fd;
+	int marks_fd; /* -1 if queueing is not traced. */
+	struct bpf_link *stalled_threads; /* An iterator, or NULL. */
 };
 
 /* Attaches the programs. They account for nothing until KT_CUT_OPEN. */
@@ -55,6 +57,10 @@ bool kt_probes_cut(struct kt_probes *probes, enum kt_cut cut, struct kt_error *e
 /* How often the kernel has skipped a program because it was running already. */
 uint64_t kt_probes_skipped(const struct kt_probes *probes);
 uint64_t kt_probes_notices_dropped(const struct kt_probes *probes);
+
+/* Whether the marked struct is still on a list of work to do. If so, names its function. */
+bool kt_probes_is_queued(const struct kt_probes *probes, const struct kt_work_mark *mark,
+			 struct kt_row_name *work);
 
 /* Copies a slot as it was at one moment. False if it holds no thread. */
 bool kt_probes_read_slot(const struct kt_probes *probes, uint32_t handle, struct kt_slot *copy);

@@ -96,6 +96,10 @@ bool kt_programs_select(struct bpf_object *object, const struct kt_features *fea
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, false);
 	turn_on(object, "", "cut");
+	if (needs & KT_NEED_SWITCHES)
+		turn_on(object, "", "stalled_threads");
+	if (needs & KT_NEED_QUEUEING)
+		turn_on(object, "", "stalled_work");
 	for (const struct group *group = groups; group < groups + KT_COUNT(groups); group++) {
 		const char *missing = missing_from(group, features);
 		bool pinned = features->can_disable_preemption &&

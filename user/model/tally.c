@@ -32,6 +32,7 @@ static const struct {
 	{ "table_full", "times that a key went to " KT_OTHER },
 	{ "program_skipped", "tracepoint hits that the kernel held back" },
 	{ "unmatched_edge", "begins or ends without their partner" },
+	{ "missed_switch", "task switches that the kernel did not report" },
 	{ "late_event", "events that came after their turn in the merge" },
 	{ "sampler_throttled", "times that the kernel paused the sampling" },
 };

@@ -15,6 +15,7 @@ enum kt_loss {
 	KT_LOSS_TABLE_FULL,
 	KT_LOSS_SKIPPED,
 	KT_LOSS_UNMATCHED,
+	KT_LOSS_SWITCH,
 	KT_LOSS_LATE,
 	KT_LOSS_THROTTLED,
 	KT_LOSSES,
@@ -54,7 +55,7 @@ struct kt_cpu_tally {
 	uint64_t steal_ns;
 };
 
-enum kt_unfinished_state { KT_STILL_RUNNING, KT_STILL_OFF_CPU, KT_STILL_WAITING };
+enum kt_unfinished_state { KT_STILL_RUNNING, KT_STILL_OFF_CPU, KT_STILL_WAITING, KT_STILL_HELD };
 
 /* A span or a wait that the end cut short. */
 struct kt_unfinished {

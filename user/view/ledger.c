@@ -32,7 +32,7 @@ static const struct kt_field fields[] = {
 	FIELD("steal", "(STEAL)", steal, KT_PERCENT, KT_TEXT_ONLY),
 	FIELD("elapsed_ns", "", times.elapsed_ns, KT_DURATION, KT_ALWAYS),
 	FIELD("kernel_ns", "", kernel_ns, KT_DURATION, KT_TEXT_ONLY),
-	FIELD("bar", "", times.columns, KT_BAR, KT_TEXT_ONLY),
+	FIELD("bar", "SHARES", times.columns, KT_BAR, KT_TEXT_ONLY),
 	{ 0 },
 };
 

@@ -51,7 +51,7 @@ static bool is_wanted(const struct kt_result *result, unsigned int classes,
 bool kt_unfinished_init(struct kt_table *table, const struct kt_page *page,
 			const struct kt_result *result, unsigned int classes)
 {
-	static const char *const states[] = { "running", "off_cpu", "waiting" };
+	static const char *const states[] = { "running", "off_cpu", "waiting", "held" };
 
 	*table = KT_TABLE_OF(struct line, fields);
 	kt_vec_each(open, &result->tally->unfinished) {

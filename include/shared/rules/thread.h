@@ -249,7 +249,7 @@ KT_INLINE uint64_t kt_switch(struct kt_host *host, struct kt_cpu *cpu, struct kt
 		prev->state = KT_ASLEEP;
 
 	/* The state changes first, or a reader could count one wait as both open and over. */
-	waited = next->state == KT_WAITING;
+	waited = kt_is_waiting(next, cpu);
 	next->state = KT_RUNNING;
 	KT_BARRIER();
 	if (waited && cpu->billed)
@@ -257,6 +257,27 @@ KT_INLINE uint64_t kt_switch(struct kt_host *host, struct kt_cpu *cpu, struct kt
 	next->cpu = cpu->number;
 	if (KT_RARELY(next->kind != KT_THREAD_PLAIN))
 		kt_job_arrive(host, cpu, next, now);
+	return now;
+}
+
+/*
+ * The CPU turns out to run `thread` and not `believed`: the kernel did not report a switch. When
+ * that was is not known, so the time that has yet to be charged goes to the thread that is there.
+ */
+KT_INLINE uint64_t kt_found(struct kt_host *host, struct kt_cpu *cpu, struct kt_thread *believed,
+			    struct kt_thread *thread, uint32_t handle)
+{
+	uint64_t now = kt_host_clock(host);
+
+	if (believed->state == KT_RUNNING && believed->cpu == cpu->number)
+		believed->state = KT_ASLEEP;
+	cpu->found = now;
+	cpu->missed_switches++;
+	kt_thread_seat(cpu, thread, handle, now);
+	thread->state = KT_RUNNING;
+	thread->cpu = cpu->number;
+	if (thread->job.begin)
+		thread->job.row = kt_host_local_row(host, thread->job.row);
 	return now;
 }
 

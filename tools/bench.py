@@ -1,0 +1,161 @@
+#!/usr/bin/env python3
+"""Measures what ktoll and its peers add to each step of a load, side by side.
+
+The load is pinned to one CPU and the tracer to another. Traced and untraced runs alternate, and a
+figure is the median of the rounds' differences.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+LOADS = ["udp", "pipe", "tcp", "futex", "timer"]
+LOAD_CPU, TRACER_CPU = "1", "0"
+MIB = 1024 * 1024
+
+
+@dataclass
+class Tracer:
+    name: str
+    argv: list[str]
+
+
+@dataclass
+class Target:
+    ours: str
+    peer: str
+    ratio: float
+
+
+TARGETS = [
+    Target("ktoll report", "perf kwork report", 0.5),
+    Target("ktoll top", "runqlat", 0.4),
+    Target("ktoll report", "floor", 1.15),
+]
+
+
+def step_ns(build: Path, load: str, seconds: float) -> float:
+    argv = ["taskset", "-c", LOAD_CPU, str(build / "ktoll-load"), load, str(seconds)]
+    return float(json.loads(subprocess.check_output(argv))["step_ns"])
+
+
+def count_links(pid: int) -> int:
+    """The BPF links and perf events that a process holds."""
+    count = 0
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        try:
+            count += any(kind in os.readlink(fd) for kind in ("bpf_link", "perf_event"))
+        except FileNotFoundError:
+            pass
+    return count
+
+
+def cpu_seconds(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+@dataclass
+class Run:
+    step_ns: float
+    cpu_share: float
+    peak_rss: int
+    output: bytes
+
+
+def traced(tracer: Tracer, build: Path, load: str, seconds: float) -> Run:
+    with tempfile.TemporaryFile() as out:
+        child = subprocess.Popen(["taskset", "-c", TRACER_CPU, *tracer.argv], stdout=out,
+                                 stderr=subprocess.DEVNULL)
+        try:
+            links = 0
+            while not links or links != count_links(child.pid):
+                links = count_links(child.pid)
+                time.sleep(0.15)
+                if child.poll() is not None:
+                    sys.exit(f"{tracer.name} does not run here: {' '.join(tracer.argv)}")
+            before, start = cpu_seconds(child.pid), time.monotonic()
+            cost = step_ns(build, load, seconds)
+            share = (cpu_seconds(child.pid) - before) / (time.monotonic() - start)
+        finally:
+            child.send_signal(signal.SIGINT)
+        _, _, usage = os.wait4(child.pid, 0)
+        out.seek(0)
+        return Run(cost, share, usage.ru_maxrss * 1024, out.read())
+
+
+def find_tracers(build: Path, perf: str) -> list[Tracer]:
+    ktoll = str(build / "ktoll")
+    tracers = [Tracer(f"ktoll {view}", [ktoll, view, "-b", "--json"])
+               for view in ("report", "top", "summary")]
+    tracers.append(Tracer("floor", [str(build / "ktoll-floor")]))
+    if shutil.which(perf) and b"--use-bpf" in subprocess.run(
+            [perf, "kwork", "report", "-h"], stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT).stdout:
+        # It needs tracefs, which is mounted where only it can see it.
+        script = 'mount -t tracefs none /sys/kernel/tracing; exec "$0" kwork report -b'
+        tracers.append(Tracer("perf kwork report", ["unshare", "-m", "sh", "-c", script, perf]))
+    else:
+        print(f"skipped: '{perf}' has no kwork -b; give --perf one built with BPF skeletons")
+    runqlat = shutil.which("runqlat", path=os.environ["PATH"] + ":/usr/sbin")
+    if runqlat:
+        tracers.append(Tracer("runqlat", [runqlat]))
+    else:
+        print("skipped: runqlat, of libbpf-tools, is not installed")
+    return tracers
+
+
+def measure(tracers: list[Tracer], build: Path, load: str, rounds: int, seconds: float) -> None:
+    added: dict[str, list[float]] = {tracer.name: [] for tracer in tracers}
+    summaries: list[Run] = []
+    bare = [step_ns(build, load, seconds)]
+    for _ in range(rounds):
+        for tracer in tracers:
+            run = traced(tracer, build, load, seconds)
+            bare.append(step_ns(build, load, seconds))
+            added[tracer.name].append(run.step_ns - (bare[-2] + bare[-1]) / 2)
+            if tracer.name == "ktoll summary":
+                summaries.append(run)
+    cost = {name: statistics.median(values) for name, values in added.items()}
+    print(f"\n{load}: {statistics.median(bare):.0f} ns a step untraced")
+    for name, ns in cost.items():
+        print(f"  {name:<20}{ns:+7.0f} ns")
+    for target in TARGETS:
+        if target.ours in cost and cost.get(target.peer, 0) > 0:
+            ratio = cost[target.ours] / cost[target.peer]
+            print(f"  {target.ours} / {target.peer}: {ratio:.2f} (target {target.ratio})")
+    if summaries:
+        losses = [json.loads(run.output)["lost"] for run in summaries]
+        lost = {cause: sum(loss[cause] for loss in losses) for cause in losses[0]}
+        print(f"  summary's reader: {max(run.cpu_share for run in summaries):.1%} of a CPU "
+              f"(target 15%), {max(run.peak_rss for run in summaries) / MIB:.0f} MiB (target 48), "
+              f"lost {({cause: count for cause, count in lost.items() if count})}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--perf", default="perf")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.5)
+    parser.add_argument("--only", help="tracers whose names hold one of these words: top,runqlat")
+    parser.add_argument("loads", nargs="*", default=LOADS)
+    options = parser.parse_args()
+    build = options.build.resolve()
+    tracers = [tracer for tracer in find_tracers(build, options.perf)
+               if any(word in tracer.name for word in (options.only or "").split(","))]
+    for load in options.loads:
+        measure(tracers, build, load, options.rounds, options.seconds)
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
