@@ -21,10 +21,24 @@
 #define KT_OPAQUE(value) ((void)0)
 #endif
 
-/* The kernel's fast clock can step back by a few nanoseconds when the timekeeper updates. */
+#define KT_NEVER ((uint64_t)INT64_MAX)
+
+/* All ones if the top bit is set. BPF has no conditional move, and would get a branch. */
+KT_INLINE uint64_t kt_sign_mask(uint64_t value)
+{
+	KT_OPAQUE(value);
+	value = (uint64_t)((int64_t)value >> 63);
+	KT_OPAQUE(value);
+	return value;
+}
+
+/*
+ * The kernel's fast clock can step back by a few nanoseconds when the timekeeper updates. Neither
+ * time may be past KT_NEVER.
+ */
 KT_INLINE uint64_t kt_elapsed(uint64_t from, uint64_t to)
 {
-	return to > from ? to - from : 0;
+	return (to - from) & ~kt_sign_mask(to - from);
 }
 
 #endif

@@ -44,24 +44,29 @@ struct kt_stat {
 	struct kt_spread wait;
 };
 
+/* BPF cannot count leading zeros, and a branch on a duration's bits is often mispredicted. */
+KT_INLINE void kt_halve(uint64_t *top, uint64_t *bucket, uint64_t bits)
+{
+	uint64_t shift = kt_sign_mask((8ULL << bits) - 1 - *top) & bits;
+
+	*top >>= shift;
+	*bucket += 8 * shift;
+}
+
 KT_INLINE uint32_t kt_bucket(uint64_t ns)
 {
 	uint64_t top = ns >> 3;
 	uint64_t bucket = 0;
 
-	if (KT_RARELY(top >> 34))
-		return KT_BUCKETS - 1;
-#define KT_HALVE(bits)                  \
-	if (top >= 8U << (bits)) {      \
-		top >>= (bits);         \
-		bucket += 8UL * (bits); \
+	if (KT_RARELY(top >> 11)) {
+		if (top >> 34)
+			return KT_BUCKETS - 1;
+		kt_halve(&top, &bucket, 16);
+		kt_halve(&top, &bucket, 8);
 	}
-	KT_HALVE(16)
-	KT_HALVE(8)
-	KT_HALVE(4)
-	KT_HALVE(2)
-	KT_HALVE(1)
-#undef KT_HALVE
+	kt_halve(&top, &bucket, 4);
+	kt_halve(&top, &bucket, 2);
+	kt_halve(&top, &bucket, 1);
 	bucket += top;
 	KT_OPAQUE(bucket);
 	return bucket & (KT_BUCKETS - 1);

@@ -3,12 +3,12 @@
 
 #include <bpf/bpf_helpers.h>
 
-#define READ_CLOCK(tracepoint)          \
-	SEC("tp_btf/" #tracepoint)      \
-	int on_##tracepoint(void *ctx)  \
-	{                               \
-		bpf_ktime_get_ns();     \
-		return 0;               \
+#define READ_CLOCK(tracepoint)         \
+	SEC("tp_btf/" #tracepoint)     \
+	int on_##tracepoint(void *ctx) \
+	{                              \
+		bpf_ktime_get_ns();    \
+		return 0;              \
 	}
 
 READ_CLOCK(softirq_raise)

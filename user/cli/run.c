@@ -80,7 +80,7 @@ static void announce(struct run *run)
 
 	if (request->argv)
 		cli_say("tracing until %s ends", request->argv[0]);
-	else if (run->stop != UINT64_MAX)
+	else if (run->stop != KT_NEVER)
 		cli_say("tracing for %s; Ctrl-C stops early",
 			kt_format_duration(duration, kt_elapsed(run->start, run->stop)));
 	else
@@ -127,9 +127,9 @@ static bool start(struct run *run, struct kt_error *error)
 
 	run->before_window = request->start > kt_live_started(run->live);
 	run->start = MAX(request->start, kt_live_started(run->live));
-	run->stop = MIN(request->stop ? request->stop : UINT64_MAX,
-			request->duration_ns ? run->start + request->duration_ns : UINT64_MAX);
-	run->next_cut = request->interval_ns ? run->start + request->interval_ns : UINT64_MAX;
+	run->stop = MIN(request->stop ? request->stop : KT_NEVER,
+			request->duration_ns ? run->start + request->duration_ns : KT_NEVER);
+	run->next_cut = request->interval_ns ? run->start + request->interval_ns : KT_NEVER;
 	announce(run);
 	return cli_viewer_open(viewer, "live", plan.trace && plan.probes.stream,
 			       plan.sample ? kt_live_sampling(run->live) : NULL, run->start,
@@ -168,7 +168,7 @@ static bool catch_up(struct run *run, struct kt_error *error)
 		if (!print_page(run, error))
 			return false;
 	}
-	return take_events(run, UINT64_MAX, error) && cli_viewer_flush(&run->viewer, error);
+	return take_events(run, KT_NEVER, error) && cli_viewer_flush(&run->viewer, error);
 }
 
 static void sleep_until(struct run *run, uint64_t time)
@@ -200,7 +200,7 @@ static bool follow(struct run *run, struct kt_error *error)
 		uint64_t now;
 
 		sleep_until(run, MIN(run->before_window ? run->start : run->stop,
-				     run->page_is_due ? UINT64_MAX : run->next_cut));
+				     run->page_is_due ? KT_NEVER : run->next_cut));
 		now = kt_now();
 		if (run->interrupted || now >= run->stop || kt_command_has_ended(&run->command))
 			return true;
@@ -231,7 +231,7 @@ static bool finish(struct run *run, struct kt_error *error)
 	last = earlier;
 	if (viewer->pipeline.profile)
 		viewer->pipeline.profile->end = viewer->tally.end;
-	return take_events(run, UINT64_MAX, error) && print_page(run, error);
+	return take_events(run, KT_NEVER, error) && print_page(run, error);
 }
 
 int cli_run_view(struct cli_request *request)

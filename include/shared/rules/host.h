@@ -35,11 +35,9 @@ struct kt_instant {
 /* Moves a level's mark up to its clock, and returns the time in between. */
 KT_INLINE uint64_t kt_advance(uint64_t *mark, uint64_t clock)
 {
-	uint64_t ns = clock - *mark;
+	uint64_t ns = kt_elapsed(*mark, clock);
 
-	if (KT_RARELY((int64_t)ns < 0))
-		return 0;
-	*mark = clock;
+	*mark += ns;
 	return ns;
 }
 
