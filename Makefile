@@ -2,7 +2,7 @@
 
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+BPFTOOL ?= $(shell tools/find-bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -80,7 +80,7 @@ demo:
 test:
 	@tools/install-deps build test
 	$(MAKE) $(JOBS) -s programs
-	@$(SUDO) env BUILD=$(BUILD) tests/run
+	@$(SUDO) env BUILD=$(BUILD) CI=$(CI) tests/run
 
 bench:
 	@tools/install-deps build bench
@@ -93,7 +93,7 @@ lint:
 	KT_CFLAGS='$(KT_CFLAGS) -Itests -Wno-unused-parameter' BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
 
 format:
-	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format-14 -i
 
 clean:
 	$(RM) -r $(BUILD)

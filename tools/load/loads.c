@@ -170,7 +170,7 @@ static void prepare_work(int fds[4])
 }
 
 /* Each waiting AIO poll has a work struct of its own, which its cancelling queues. */
-static void step_work(int fds[4])
+static void queue_items(int fds[4], int count)
 {
 	struct iocb poll = { .aio_lio_opcode = IOCB_CMD_POLL,
 			     .aio_fildes = fds[0],
@@ -178,10 +178,20 @@ static void step_work(int fds[4])
 	struct iocb *list = &poll;
 	aio_context_t context = 0;
 
-	must(syscall(SYS_io_setup, WORK_STRUCTS, &context), "io_setup");
-	for (int i = 0; i < WORK_STRUCTS; i++)
+	must(syscall(SYS_io_setup, count, &context), "io_setup");
+	for (int i = 0; i < count; i++)
 		must(syscall(SYS_io_submit, context, 1, &list), "io_submit");
 	must(syscall(SYS_io_destroy, context), "io_destroy");
+}
+
+static void step_item(int fds[4])
+{
+	queue_items(fds, 1);
+}
+
+static void step_work(int fds[4])
+{
+	queue_items(fds, WORK_STRUCTS);
 }
 
 const struct load loads[] = {
@@ -193,6 +203,7 @@ const struct load loads[] = {
 	{ "disk", "a synced write to a nameless file in /var/tmp", prepare_disk, step_disk },
 	{ "spin", "100,000 turns of a loop", NULL, step_spin },
 	{ "fork", "a process that ends at once", NULL, step_fork },
+	{ "item", "one work item", prepare_work, step_item },
 	{ "work", "10,000 work items, each with its own struct", prepare_work, step_work },
 	{ 0 },
 };

@@ -37,7 +37,7 @@ static void size_tables(struct kt_probes *probes, const struct kt_probe_plan *pl
 		if (!plan->stream)
 			continue;
 		settings->ring_start[level] = settings->cpu_edges;
-		settings->ring_edges[level] = level == KT_LEVEL_THREAD ? ring / 4 : ring;
+		settings->ring_edges[level] = ring;
 		settings->cpu_edges += settings->ring_edges[level];
 	}
 	settings->slots = MIN(kt_power_of_two(MAX(MIN_SLOTS, 2 * threads_on_host())), MAX_SLOTS);

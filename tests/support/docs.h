@@ -1,0 +1,23 @@
+/* Looks into JSON documents. A key may be "a.b"; a filter is like "class=softirq cpu=0", or "". */
+#ifndef KT_TESTS_DOCS_H
+#define KT_TESTS_DOCS_H
+
+#include <jansson.h>
+
+#include "support/check.h"
+
+/* Fails the test unless the key holds a number. */
+uint64_t number(const json_t *object, const char *key);
+const json_t *member(const json_t *object, const char *key);
+
+/* The lines of a table that pass the filter. Nulls add nothing. */
+uint64_t sum(const json_t *doc, const char *table, const char *key, const char *filter, ...)
+	__attribute__((format(printf, 4, 5)));
+/* The first of them, or NULL. */
+const json_t *find(const json_t *doc, const char *table, const char *filter, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Some hosts' kernels hide their own agents' threads from tracing, which is no fault of ktoll's. */
+void assert_no_loss(const json_t *doc);
+
+#endif
