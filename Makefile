@@ -82,6 +82,11 @@ test:
 	$(MAKE) $(JOBS) -s programs
 	@$(SUDO) env BUILD=$(BUILD) CI=$(CI) tests/run
 
+test-guests:
+	@tools/install-deps build test guests
+	$(MAKE) $(JOBS) -s programs
+	@BUILD=$(BUILD) tests/run guests
+
 bench:
 	@tools/install-deps build bench
 	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-floor

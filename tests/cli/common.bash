@@ -9,9 +9,9 @@ need_root() {
 refuses() {
 	local expected=$1 text=$2
 	shift 2
-	run --separate-stderr "$@"
+	run "-$expected" --separate-stderr "$@"
 	echo "status $status, stdout '$output', stderr '$stderr'"
-	[ "$status" = "$expected" ] && [ -z "$output" ] && [[ $stderr == *"$text"* ]] &&
+	[ -z "$output" ] && [[ $stderr == *"$text"* ]] &&
 		[ "$(grep -vc 'ktoll: tracing [fu]' <<<"$stderr")" = 1 ]
 }
 

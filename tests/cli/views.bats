@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The views, as users run them.
+# shellcheck disable=SC2001,SC2016
 
 load common
 
@@ -61,7 +62,6 @@ setup() {
 }
 
 @test "intervals follow each other without a gap" {
-	# shellcheck disable=SC2016
 	ktoll summary --interval 200ms -d 1 --json | holds '. as $pages | length == 5 and
 		all(range(4); $pages[.].start_ns + $pages[.].duration_ns == $pages[. + 1].start_ns)'
 }
@@ -118,7 +118,6 @@ setup() {
 }
 
 @test "a hostile thread name stays text" {
-	# shellcheck disable=SC2016
 	script='printf "a\033[2J;\377\"\n" >/proc/$$/comm; i=0; while [ $i -lt 99999 ]; do i=$((i+1)); done'
 	run -0 ktoll top --command-only -- sh -c "$script"
 	[[ $output == *'a\x1b[2J;\xff"\x0a'* ]]

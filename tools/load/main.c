@@ -92,9 +92,9 @@ static void mix(uint64_t ns)
 
 int main(int argc, char **argv)
 {
-	char *unit = NULL;
+	char *unit = "";
 	double amount = argc == 3 ? strtod(argv[2], &unit) : 0;
-	bool counted = unit && !strcmp(unit, "x");
+	bool counted = !strcmp(unit, "x");
 	uint64_t ns = counted ? 0 : (uint64_t)(MIN(MAX(amount, 0), LONGEST_S) * KT_SECOND);
 
 	if (counted ? amount < 1 : !ns || *unit) {

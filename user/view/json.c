@@ -154,7 +154,7 @@ bool kt_json_line(const struct kt_page *page, const struct kt_field *fields, con
 	bool ok = fill(object, page, fields, line) &&
 		  (!stack || set(object, "stack", json_array()));
 
-	for (size_t i = 0; i < depth; i++)
+	for (size_t i = 0; stack && i < depth; i++)
 		ok = ok &&
 		     !json_array_append_new(json_object_get(object, "stack"), text_value(stack[i]));
 	ok = ok && dump(page, object, 0);

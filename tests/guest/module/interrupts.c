@@ -1,0 +1,325 @@
+/* Scenarios of hard IRQs and softirqs. Real interrupts come from QEMU's edu device. */
+#include <linux/delay.h>
+#include <linux/hrtimer.h>
+#include <linux/interrupt.h>
+#include <linux/pci.h>
+#include <linux/version.h>
+
+#include "plant.h"
+
+#define EDU_RAISE 0x60
+#define EDU_ACKNOWLEDGE 0x64
+
+/* The first two share a line, and the third has MSI. */
+enum { QUIET, SHARING, ALONE, DEVICES };
+
+static struct edu {
+	void __iomem *registers;
+	int irq;
+} devices[DEVICES];
+
+int find_devices(void)
+{
+	struct pci_dev *pci = NULL;
+	int i;
+
+	for (i = 0; i < DEVICES; i++) {
+		pci = pci_get_device(0x1234, 0x11e8, pci);
+		if (!pci || pci_enable_device(pci))
+			return -ENODEV;
+		pci_set_master(pci);
+		if (i == ALONE && pci_enable_msi(pci))
+			return -ENODEV;
+		devices[i] = (struct edu){ pci_iomap(pci, 0, 0), pci->irq };
+	}
+	return 0;
+}
+
+static void acknowledge(struct edu *edu)
+{
+	iowrite32(1, edu->registers + EDU_ACKNOWLEDGE);
+}
+
+static void raise_and_spin(int device, enum role role)
+{
+	u64 before = meters[role].count;
+
+	iowrite32(1, devices[device].registers + EDU_RAISE);
+	while (smp_load_acquire(&meters[role].count) == before)
+		cpu_relax();
+}
+
+static irqreturn_t handle(int irq, void *edu)
+{
+	begin(MAIN);
+	meters[MAIN].in_thread += !hardirq_count();
+	acknowledge(edu);
+	burn(length_ns);
+	end(MAIN);
+	meters[MAIN].self_ns = meters[MAIN].wall_ns;
+	return IRQ_HANDLED;
+}
+
+static irqreturn_t disown(int irq, void *edu)
+{
+	handle(irq, edu);
+	return IRQ_NONE;
+}
+
+static irqreturn_t decline(int irq, void *edu)
+{
+	run(SECOND, length_ns / 2);
+	return IRQ_NONE;
+}
+
+static irqreturn_t top_half(int irq, void *edu)
+{
+	handle(irq, edu);
+	meters[SECOND].asked = now();
+	return IRQ_WAKE_THREAD;
+}
+
+static irqreturn_t bottom_half(int irq, void *edu)
+{
+	run(SECOND, 2 * length_ns);
+	return IRQ_HANDLED;
+}
+
+static int claim(int device, irq_handler_t top, irq_handler_t bottom, unsigned long flags,
+		 const char *name)
+{
+	struct edu *edu = &devices[device];
+	int error = request_threaded_irq(edu->irq, top, bottom, flags, name, edu);
+
+	irq_set_affinity_hint(edu->irq, cpumask_of(this_cpu));
+	irq_set_affinity_hint(edu->irq, NULL);
+	msleep(10);
+	return error;
+}
+
+static int unclaim(int device)
+{
+	free_irq(devices[device].irq, &devices[device]);
+	return 0;
+}
+
+static int raise_many(int device, int count)
+{
+	int i;
+
+	for (i = 1; i <= count; i++) {
+		iowrite32(1, devices[device].registers + EDU_RAISE);
+		sleep_until(MAIN, i);
+	}
+	return unclaim(device);
+}
+
+static int play_device(int count)
+{
+	return claim(ALONE, handle, NULL, 0, "kt_device") ?: raise_many(ALONE, count);
+}
+
+static int play_unhandled(int count)
+{
+	return claim(ALONE, disown, NULL, IRQF_NO_THREAD, "kt_nobody") ?: raise_many(ALONE, count);
+}
+
+static int play_shared(int count)
+{
+	unsigned long flags = IRQF_SHARED | IRQF_NO_THREAD;
+
+	if (devices[QUIET].irq != devices[SHARING].irq)
+		return -ENODEV;
+	if (claim(QUIET, decline, NULL, flags, "kt_quiet") ||
+	    claim(SHARING, handle, NULL, flags, "kt_sharing"))
+		return -EBUSY;
+	raise_many(SHARING, count);
+	return unclaim(QUIET);
+}
+
+/* The thread has to wait, since its CPU is kept busy. */
+static int play_threaded(int count)
+{
+	int error = claim(ALONE, top_half, bottom_half, IRQF_NO_THREAD, "kt_threaded"), i;
+
+	for (i = 1; !error && i <= count; i++) {
+		preempt_disable();
+		raise_and_spin(ALONE, MAIN);
+		burn(length_ns);
+		preempt_enable();
+		sleep_until(SECOND, i);
+	}
+	return error ?: unclaim(ALONE);
+}
+
+/* The handler interrupts a task that spins between interrupts, in a function of its own. */
+static noinline void kt_victim(u64 ns)
+{
+	u64 start = now();
+
+	while (now() - start < ns)
+		;
+	meters[SECOND].self_ns += now() - start;
+}
+
+static int play_blind_spot(int count)
+{
+	int error = claim(ALONE, handle, NULL, IRQF_NO_THREAD, "kt_blind"), i;
+
+	for (i = 0; !error && i < count; i++) {
+		raise_and_spin(ALONE, MAIN);
+		kt_victim(length_ns / 2 + i * 7919 % 1000 * NSEC_PER_USEC);
+		cond_resched();
+	}
+	return error ?: unclaim(ALONE);
+}
+
+static void kt_tasklet(struct tasklet_struct *tasklet)
+{
+	run(MAIN, length_ns);
+}
+
+static void kt_late_tasklet(struct tasklet_struct *tasklet)
+{
+}
+
+static DECLARE_TASKLET(tasklet, kt_tasklet);
+static DECLARE_TASKLET(late_tasklet, kt_late_tasklet);
+
+/* The second raise comes just before the softirq, and must not hide the wait. */
+static int play_tasklet(int count)
+{
+	int i;
+
+	for (i = 1; i <= count; i++) {
+		local_bh_disable();
+		meters[MAIN].asked = now();
+		tasklet_schedule(&tasklet);
+		burn(length_ns);
+		tasklet_schedule(&late_tasklet);
+		local_bh_enable();
+		sleep_until(MAIN, i);
+	}
+	return 0;
+}
+
+/* With interrupts on, for long enough that a real-time thread can take the CPU in between. */
+static void kt_long_tasklet(struct tasklet_struct *tasklet)
+{
+	u64 last;
+
+	begin(MAIN);
+	for (last = now(); meters[MAIN].self_ns < (meters[MAIN].count + 1) * length_ns;) {
+		u64 step = now() - last;
+
+		last += step;
+		*(step < NSEC_PER_MSEC ? &meters[MAIN].self_ns : &meters[MAIN].asleep_ns) += step;
+	}
+	end(MAIN);
+}
+
+static DECLARE_TASKLET(long_tasklet, kt_long_tasklet);
+
+static int play_long_tasklet(int count)
+{
+	int i;
+
+	for (i = 1; i <= count; i++) {
+		local_bh_disable();
+		tasklet_schedule(&long_tasklet);
+		local_bh_enable();
+		sleep_until(MAIN, i);
+	}
+	return 0;
+}
+
+static enum hrtimer_restart expire(struct hrtimer *timer)
+{
+	run(MAIN, length_ns);
+	return HRTIMER_NORESTART;
+}
+
+static int play_hrtimer(int count)
+{
+	static struct hrtimer timer;
+	int i;
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	hrtimer_setup(&timer, expire, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+#else
+	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	timer.function = expire;
+#endif
+	for (i = 1; i <= count; i++) {
+		hrtimer_start(&timer, 100 * NSEC_PER_USEC, HRTIMER_MODE_REL_PINNED_HARD);
+		sleep_until(MAIN, i);
+	}
+	hrtimer_cancel(&timer);
+	return 0;
+}
+
+static void answer_call(void *unused)
+{
+	run(MAIN, length_ns);
+}
+
+static int play_ipi(int count)
+{
+	int i;
+
+	for (i = 1; i <= count; i++) {
+		smp_call_function_single(other_cpu, answer_call, NULL, false);
+		sleep_until(MAIN, i);
+	}
+	return 0;
+}
+
+static void kt_nesting_tasklet(struct tasklet_struct *tasklet)
+{
+	begin(SECOND);
+	meters[SECOND].self_ns += burn(length_ns);
+	raise_and_spin(ALONE, MAIN);
+	meters[SECOND].self_ns += burn(length_ns);
+	end(SECOND);
+}
+
+static DECLARE_TASKLET(nesting_tasklet, kt_nesting_tasklet);
+
+static void kt_nesting_work(struct work_struct *work)
+{
+	begin(THIRD);
+	meters[THIRD].self_ns += burn(2 * length_ns);
+	local_bh_disable();
+	tasklet_schedule(&nesting_tasklet);
+	local_bh_enable();
+	meters[THIRD].self_ns += burn(length_ns);
+	end(THIRD);
+}
+
+static DECLARE_WORK(nesting_work, kt_nesting_work);
+
+static int play_nested(int count)
+{
+	int error = claim(ALONE, handle, NULL, IRQF_NO_THREAD, "kt_nested"), i;
+
+	for (i = 1; !error && i <= count; i++) {
+		queue_work_on(this_cpu, system_highpri_wq, &nesting_work);
+		flush_work(&nesting_work);
+		sleep_until(SECOND, i);
+	}
+	return error ?: unclaim(ALONE);
+}
+
+const struct scenario interrupt_scenarios[] = {
+	{ "device", play_device },
+	{ "unhandled", play_unhandled },
+	{ "shared", play_shared },
+	{ "threaded", play_threaded },
+	{ "blind_spot", play_blind_spot },
+	{ "tasklet", play_tasklet },
+	{ "long_tasklet", play_long_tasklet },
+	{ "hrtimer", play_hrtimer },
+	{ "ipi", play_ipi },
+	{ "nested", play_nested },
+	{},
+};

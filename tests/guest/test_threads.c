@@ -1,0 +1,114 @@
+/* Cgroups of either version, throttling and starvation. */
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+
+#include "support/trace.h"
+
+#define ROOT "/sys/fs/cgroup"
+
+static bool is_v1(void)
+{
+	return getenv("KTOLL_CGROUP_V1");
+}
+
+static struct job start_in(const char *cgroup, const char *command)
+{
+	return job_start("mkdir -p " ROOT "%s && echo $$ >" ROOT "%s/cgroup.procs && exec %s",
+			 cgroup, cgroup, command);
+}
+
+static void two_cgroups_stay_apart(void **state)
+{
+	struct trace *trace = shared_trace(0);
+	struct job one = start_in("/one", "ktoll-load spin 1");
+	struct job two = start_in("/two/deep", "ktoll-load timer 1");
+	pid_t pids[] = { one.pid, two.pid };
+	json_t *doc;
+
+	trace_follow(trace, &one);
+	trace_follow(trace, &two);
+	shell("rmdir " ROOT "/one");
+	doc = trace_page(trace);
+	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/one", pids[0]));
+	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/two/deep", pids[1]));
+	assert_null(find(doc, "cgroups", "path=/two"));
+	assert_between(sum(doc, "cgroups", "self_ns", "path=/one"),
+		       number(job_json(&one, 0), "cpu_ns") * 0.7,
+		       sum(doc, "tasks", "self_ns", "tid=%d", pids[0]));
+	assert_at_least(sum(doc, "cgroups", "waits", "path=/two/deep"),
+			number(job_json(&two, 0), "steps") / 2);
+}
+
+/* The sleeper is in a cgroup made after the start, below the one named. Its waker is outside. */
+static void a_filter_takes_in_later_children(void **state)
+{
+	struct job ktoll = job_start("exec ktoll top --json --cgroup " ROOT "/parent/");
+	json_t *doc;
+
+	job_await(&ktoll, "tracing");
+	shell("mkdir -p " ROOT "/parent/child " ROOT "/parental; "
+	      "(sleep 1; for i in 1 2 3 4 5 6 7 8 9; do usleep 30000; echo; done) | "
+	      "sh -c 'echo $$ >" ROOT "/parent/child/cgroup.procs; exec cat'; "
+	      "echo $$ >" ROOT "/parental/cgroup.procs; ktoll-load spin 0.1");
+	doc = job_json(&ktoll, SIGINT);
+	assert_int_equal(json_array_size(member(doc, "tasks")), 1);
+	assert_int_equal(json_array_size(member(doc, "cgroups")), 1);
+	assert_at_least(sum(doc, "tasks", "waits", "comm=cat"), 2);
+	assert_at_least(sum(doc, "cgroups", "waits", "path=/parent/child"), 2);
+}
+
+/* Throttling has no tracepoint: a throttled task is runnable, and so it waits. */
+static void throttling_is_wait(void **state)
+{
+	struct trace *trace = shared_trace(0);
+	struct job job;
+	json_t *load, *doc;
+
+	shell("mkdir " ROOT "/slow && echo 20000 >" ROOT "/slow/%s",
+	      is_v1() ? "cpu.cfs_quota_us" : "cpu.max");
+	job = start_in("/slow", "ktoll-load spin 1.5");
+	trace_follow(trace, &job);
+	load = job_json(&job, 0);
+	doc = trace_page(trace);
+	assert_at_least(sum(doc, "cgroups", "wait_ns", "path=/slow"),
+			(number(load, "wall_ns") - number(load, "cpu_ns")) * 0.9);
+}
+
+/*
+ * A real-time hog leaves the victim no turn, from before the start to the end. The kernel lets
+ * others in once a second, so this takes a short window, and may need several.
+ */
+static void a_starved_task_is_listed(void **state)
+{
+	struct job victim = job_start("exec taskset -c %d ktoll-load spin 200", load_cpu());
+	struct job hog = job_start("exec taskset -c %d ktoll-load spin 200", load_cpu());
+	const json_t *open = NULL;
+	json_t *doc = NULL;
+	pid_t tid = victim.pid;
+
+	sleep(1);
+	require(!sched_setscheduler(hog.pid, SCHED_FIFO, &(struct sched_param){ 1 }));
+	for (int try = 0; try < 8 && !json_is_true(member(open, "began_earlier")); try++) {
+		struct job ktoll = job_start("exec taskset -c 0 ktoll top -d 100ms --json");
+
+		doc = job_json(&ktoll, 0);
+		open = find(doc, "unfinished", "tid=%d state=waiting", tid);
+	}
+	job_end(&hog, SIGKILL);
+	job_end(&victim, SIGKILL);
+	assert_int_equal(number(open, "age_ns"), number(doc, "duration_ns"));
+	assert_int_equal(sum(doc, "tasks", "wait_ns", "tid=%d", tid), number(doc, "duration_ns"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(two_cgroups_stay_apart),
+		cmocka_unit_test(a_filter_takes_in_later_children),
+		cmocka_unit_test(throttling_is_wait),
+		cmocka_unit_test(a_starved_task_is_listed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,94 @@
+#!/usr/bin/env python3
+"""Boots each guest under QEMU's software emulation, and prints its tests' results as TAP."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernels import KERNELS
+from userland import make_root, pack
+
+TOP = Path(__file__).resolve().parents[2]
+TIMEOUT_S = 900
+MACHINES = {
+    "amd64": ["qemu-system-x86_64"],
+    "arm64": ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
+}
+CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
+# The last one locks the kernel down for good.
+EVERYTHING = "interrupts,work,threads,counts,times,stream,floods,hotplug,limits"
+
+
+@dataclass
+class Guest:
+    name: str
+    kernel: str
+    tests: str = EVERYTHING
+    arguments: str = ""
+    cpus: int = 3
+
+
+GUESTS = [
+    *(Guest(kernel, kernel) for kernel in KERNELS),
+    Guest("64-cpus", "6.12", "large", "lpj=10000000", cpus=64),
+    Guest("threadirqs", "6.1", "interrupts,work,counts", "threadirqs preempt=full"),
+    Guest("cgroup-v1", "5.10", "threads", "KTOLL_CGROUP_V1=1"),
+]
+
+
+def boot(guest: Guest, cache: Path, tests: str | None) -> str:
+    kernel, log = KERNELS[guest.kernel], cache / f"{guest.name}.log"
+    arguments = (f"{CONSOLES[kernel.arch]} quiet panic=-1 cryptomgr.notests {guest.arguments} "
+                 f"KTOLL_TESTS={tests or guest.tests}")
+    start = time.monotonic()
+    with log.open("wb") as out:
+        subprocess.run(
+            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], "-accel", "tcg",
+             "-smp", str(guest.cpus), "-m", "1536", "-nic", "none", "-nodefaults",
+             "-display", "none", "-no-reboot", "-serial", "stdio",
+             "-kernel", str(kernel.image(cache)), "-initrd", str(kernel.folder(cache) / "initrd"),
+             "-append", arguments,
+             # The first two share an interrupt line.
+             "-device", "edu,addr=4", "-device", "edu,addr=8", "-device", "edu,addr=9"],
+            stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+    text = log.read_text(errors="replace")
+    if "# all tests ran" not in text:
+        text += f"\nnot ok 0 - the guest did not finish; see {log}\n"
+    text = re.sub(r"^((?:not )?ok \d+ (?:- |# SKIP ))", rf"\g<1>{guest.name}: ", text, flags=re.M)
+    return f"{text}# {guest.name} took {time.monotonic() - start:.0f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=TOP / "build")
+    parser.add_argument("--tests", help=f"some of {EVERYTHING}")
+    parser.add_argument("--jobs", type=int, default=max(2, (os.cpu_count() or 1) // 2))
+    parser.add_argument("guests", nargs="*", help=" ".join(guest.name for guest in GUESTS))
+    options = parser.parse_args()
+    guests = [guest for guest in GUESTS if guest.name in (options.guests or [guest.name])]
+    if len(guests) < len(options.guests):
+        parser.error("there is no such guest")
+    build = options.build.resolve()
+    cache = build / "guests"
+    kernels = [KERNELS[name] for name in sorted({guest.kernel for guest in guests})]
+    roots = {arch: make_root(TOP, build, cache, arch) for arch in {k.arch for k in kernels}}
+    for kernel in kernels:
+        kernel.fetch(cache)
+        pack(roots[kernel.arch], kernel.build_module(cache, TOP / "tests/guest/module"),
+             kernel.folder(cache) / "initrd")
+    failed = False
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for text in pool.map(lambda guest: boot(guest, cache, options.tests), guests):
+            print(text, flush=True)
+            failed |= bool(re.search(r"^(not ok \d+ -|exited )", text, re.M))
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
