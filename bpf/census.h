@@ -32,7 +32,8 @@ int kt_stalled_threads(struct bpf_iter__task *context)
 	read_identity(&stalled.id, task);
 	stalled.id.serial = typed->pid;
 	if (settings.bills)
-		stalled.cgroup = cgroup_index(core, (uint64_t)BPF_CORE_READ(task, cgroups));
+		stalled.cgroup =
+			cgroup_index(core->cpu.number, (uint64_t)BPF_CORE_READ(task, cgroups));
 	bpf_seq_write(context->meta->seq, &stalled, sizeof(stalled));
 	return 0;
 }

@@ -53,14 +53,18 @@ KT_SLOW int copy_cgroup_path(struct kt_cgroup_name *name, struct cgroup *cgroup)
 }
 
 /* Two CPUs may each give one cgroup a place; the reader adds up places of the same path. */
-KT_SLOW uint32_t cgroup_index(struct kt_core *core, uint64_t css_set)
+KT_ONCE uint32_t cgroup_index(uint32_t cpu, uint64_t css_set)
 {
+	struct kt_core *core = element(&cores, cpu);
 	struct cgroup *cgroup = billed_cgroup((struct css_set *)css_set);
 	uint64_t id = BPF_CORE_READ(cgroup, kn, id) ^
 		      (uint64_t)BPF_CORE_READ(cgroup, root, hierarchy_id) << 56;
 	struct kt_cgroup_name *name = 0;
 	uint32_t index = 0;
 	bool claimed = false;
+
+	if (!core)
+		return 0;
 
 #pragma nounroll
 	for (uint32_t try = 0; try < KT_PROBES && !claimed; try++) {

@@ -20,7 +20,7 @@ KT_SLOW int follow_cgroup(struct kt_core *core, struct kt_slot *slot)
 	uint64_t css_set = (uint64_t)BPF_CORE_READ(task, cgroups);
 
 	if (settings.bills && slot->task && css_set != slot->css_set)
-		move_to_cgroup(core, slot, core->cpu.thread, css_set);
+		move_to_cgroup(core->cpu.number, core->cpu.thread, css_set);
 	return 0;
 }
 
@@ -55,17 +55,23 @@ KT_INLINE uint32_t admit_running(struct kt_core *core, uint64_t task)
 
 	core->task = task;
 	if (is_followed(BPF_CORE_READ(running, flags), BPF_CORE_READ(running, pid)))
-		return admit(core, task, true);
+		return admit(core->cpu.number, task, true);
 	return cpu_slot(core, KT_SLOT_IDLE);
 }
 
-KT_SLOW int find_running(struct kt_core *core, bool interrupting)
+KT_ONCE int find_running(uint32_t cpu, uint32_t interrupting)
 {
-	uint32_t handle = admit_running(core, bpf_get_current_task());
-	struct kt_slot *believed = element(&slots, core->cpu.thread),
-		       *slot = element(&slots, handle);
-	uint64_t now, word = kt_edge_word(KT_EDGE_FOUND, 0, 0, handle);
+	struct kt_core *core = element(&cores, cpu);
+	struct kt_slot *believed, *slot;
+	uint64_t now, word;
+	uint32_t handle;
 
+	if (!core)
+		return 0;
+	handle = admit_running(core, bpf_get_current_task());
+	believed = element(&slots, core->cpu.thread);
+	slot = element(&slots, handle);
+	word = kt_edge_word(KT_EDGE_FOUND, 0, 0, handle);
 	if (!believed || !slot || slot == believed)
 		return 0;
 	now = kt_found(HOST(core), &core->cpu, &believed->thread, &slot->thread, handle);
@@ -80,16 +86,17 @@ KT_SLOW int find_running(struct kt_core *core, bool interrupting)
 KT_INLINE void check_running(struct kt_core *core, bool interrupting)
 {
 	if (settings.switches && KT_RARELY(core->task != bpf_get_current_task()))
-		find_running(core, interrupting);
+		find_running(core->cpu.number, interrupting);
 }
 
 /* `task` is 0 for a CPU that is offline. */
-KT_SLOW int open_core(struct kt_core *core, uint64_t task, bool interrupting)
+KT_ONCE int open_core(uint32_t cpu, uint64_t task, uint32_t interrupting)
 {
-	uint32_t handle = admit_running(core, task);
+	struct kt_core *core = element(&cores, cpu);
+	uint32_t handle = core ? admit_running(core, task) : 0;
 	struct kt_slot *slot = element(&slots, handle);
 
-	if (!slot)
+	if (!core || !slot)
 		return 0;
 	core->cpu.thread = handle;
 	follow_cgroup(core, slot);
@@ -100,9 +107,10 @@ KT_SLOW int open_core(struct kt_core *core, uint64_t task, bool interrupting)
 	return 0;
 }
 
-KT_SLOW int settle(struct kt_core *core, bool interrupting, uint32_t kind, bool publish)
+KT_ONCE int settle(uint32_t cpu, uint32_t interrupting, uint32_t kind, uint32_t publish)
 {
-	struct kt_slot *slot = element(&slots, core->cpu.thread);
+	struct kt_core *core = element(&cores, cpu);
+	struct kt_slot *slot = core ? element(&slots, core->cpu.thread) : 0;
 	struct kt_instant at;
 
 	if (!slot)
@@ -126,7 +134,7 @@ KT_INLINE void follow_moves(struct kt_core *core)
 
 	if (settings.bills && KT_RARELY(core->moves_seen != moves) && !interrupted_an_edge(core)) {
 		core->moves_seen = moves;
-		settle(core, true, KT_EDGE_SETTLE, false);
+		settle(core->cpu.number, true, KT_EDGE_SETTLE, false);
 	}
 }
 
@@ -158,7 +166,7 @@ int kt_cut(struct kt_cut_request *request)
 		return KT_CUT_BUSY;
 	if (cut == KT_CUT_OPEN) {
 		if (!core->live)
-			open_core(core, request->offline ? 0 : task, interrupting);
+			open_core(core->cpu.number, request->offline ? 0 : task, interrupting);
 	} else if (cut == KT_CUT_RESTREAM) {
 		start_stream(core, interrupting, bpf_ktime_get_ns());
 	} else {
@@ -166,8 +174,8 @@ int kt_cut(struct kt_cut_request *request)
 			check_running(core, interrupting);
 		if (cut == KT_CUT_CLOSE)
 			KT_WRITE(core->live, 0);
-		settle(core, interrupting, cut == KT_CUT_CLOSE ? KT_EDGE_CLOSE : KT_EDGE_INTERVAL,
-		       true);
+		settle(core->cpu.number, interrupting,
+		       cut == KT_CUT_CLOSE ? KT_EDGE_CLOSE : KT_EDGE_INTERVAL, true);
 		core->cpu.bank ^= 1;
 	}
 	return KT_CUT_DONE;

@@ -23,7 +23,9 @@ KT_INLINE struct kt_stat *kt_host_stat(struct kt_host *host, uint32_t index)
 
 KT_INLINE uint32_t kt_host_local_row(struct kt_host *host, uint32_t row)
 {
-	return row - first_row(CORE(host)) < settings.rows ? row : import_row(CORE(host), row);
+	return row - first_row(CORE(host)) < settings.rows ?
+		       row :
+		       import_row(CORE(host)->cpu.number, row);
 }
 
 KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgroup)

@@ -13,6 +13,11 @@
 
 /* For paths that run once a key, kept out of line so that the hot ones stay short. */
 #define KT_SLOW static __attribute__((noinline))
+/*
+ * The verifier goes through a global function once, and not once for each way to each call, which
+ * is most of the time to start. Linux 5.10 lets it take only numbers, so it gets a CPU's number.
+ */
+#define KT_ONCE __attribute__((noinline))
 
 #define KT_ARRAY(name, value_type)                 \
 	struct {                                   \

@@ -32,9 +32,11 @@ KT_INLINE uint32_t probe_row(const struct kt_core *core, uint32_t level, uint64_
 }
 
 /* The key's row, or a free one for it, or "other". */
-KT_SLOW uint32_t search_rows(struct kt_core *core, uint32_t level, uint64_t key)
+KT_ONCE uint32_t search_rows(uint32_t cpu, uint64_t level, uint64_t key)
 {
-	if (level >= KT_LEVELS)
+	struct kt_core *core = element(&cores, cpu);
+
+	if (!core || level >= KT_LEVELS)
 		return 0;
 #pragma nounroll
 	for (uint32_t try = 0; try < KT_PROBES; try++) {
@@ -59,7 +61,7 @@ KT_INLINE struct kt_row *find_row(struct kt_core *core, uint32_t level, uint64_t
 	row = element(&rows, *index);
 	if (row && row->id.key == key)
 		return row;
-	*index = search_rows(core, level, key);
+	*index = search_rows(core->cpu.number, level, key);
 	row = element(&rows, *index);
 	*fresh = row && !row->id.key && *index != other_row(core, level);
 	return row;
@@ -136,14 +138,18 @@ KT_INLINE uint32_t handler_row(struct kt_core *core, uint32_t type, uint32_t irq
 }
 
 /* This CPU's row for the key of another CPU's. */
-KT_SLOW uint32_t import_row(struct kt_core *core, uint32_t foreign)
+KT_ONCE uint32_t import_row(uint32_t cpu, uint32_t foreign)
 {
+	struct kt_core *core = element(&cores, cpu);
 	struct kt_row *from = element(&rows, foreign), *row;
 	uint32_t index;
 
+	if (!core)
+		return 0;
 	if (!from || !from->id.key)
 		return first_row(core) + foreign % settings.rows;
-	index = search_rows(core, from->id.type == KT_ROW_WORK ? KT_LEVEL_THREAD : KT_LEVEL_IRQ,
+	index = search_rows(core->cpu.number,
+			    from->id.type == KT_ROW_WORK ? KT_LEVEL_THREAD : KT_LEVEL_IRQ,
 			    from->id.key);
 	row = element(&rows, index);
 	if (!row || row->id.key || index == other_row(core, KT_LEVEL_THREAD) ||

@@ -46,7 +46,7 @@ int BPF_PROG(kt_sched_wakeup_new, struct task_struct *task)
 	slot = find_slot(core, as_number(core, task), false, &handle);
 	/* The struct's last owner ended in a switch that was missed. */
 	if (slot && handle < settings.slots && KT_RARELY(slot->id.born != task->start_time)) {
-		retire(core, slot, handle);
+		retire(core->cpu.number, handle);
 		slot = find_slot(core, as_number(core, task), false, &handle);
 	}
 	parent = element(&slots, core->cpu.thread);
@@ -79,7 +79,7 @@ KT_INLINE uint32_t how_it_left(bool preempted, struct task_struct *task)
 KT_SLOW int open_at_switch(struct kt_core *core)
 {
 	if (KT_READ(opening))
-		open_core(core, bpf_get_current_task(), true);
+		open_core(core->cpu.number, bpf_get_current_task(), true);
 	return 0;
 }
 
@@ -99,7 +99,7 @@ int BPF_PROG(kt_sched_switch, bool preempted, struct task_struct *prev, struct t
 			return 0;
 	}
 	if (KT_RARELY(core->task != (uint64_t)prev))
-		find_running(core, true);
+		find_running(core->cpu.number, true);
 	core->task = (uint64_t)next;
 	from_handle = core->cpu.thread;
 	if (is_followed(next->flags, next->pid)) {
@@ -115,13 +115,13 @@ int BPF_PROG(kt_sched_switch, bool preempted, struct task_struct *prev, struct t
 		return 0;
 	if (settings.bills && to_handle < settings.slots &&
 	    KT_RARELY((uint64_t)next->cgroups != to->css_set))
-		move_to_cgroup(core, to, to_handle, as_number(core, next->cgroups));
+		move_to_cgroup(core->cpu.number, to_handle, as_number(core, next->cgroups));
 
 	how = how_it_left(preempted, prev);
 	now = kt_switch(HOST(core), &core->cpu, &from->thread, how, &to->thread, to_handle);
 	emit(core, KT_LEVEL_IRQ, now, kt_edge_word(KT_EDGE_SWITCH, how, 0, to_handle));
 	if (KT_RARELY(how == KT_LEAVE_DEAD))
-		retire(core, from, from_handle);
+		retire(core->cpu.number, from_handle);
 	return 0;
 }
 

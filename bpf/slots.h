@@ -172,11 +172,15 @@ KT_SLOW uint32_t claim_slot(struct kt_core *core, uint64_t task)
 
 /* A thread that runs without a slot is being charged to "other", and can only get one off the CPU.
  */
-KT_SLOW uint32_t admit(struct kt_core *core, uint64_t task, bool arriving)
+KT_ONCE uint32_t admit(uint32_t cpu, uint64_t task, uint32_t arriving)
 {
-	uint32_t handle = search_slots(core, task);
+	struct kt_core *core = element(&cores, cpu);
 	struct kt_slot *slot;
+	uint32_t handle;
 
+	if (!core)
+		return 0;
+	handle = search_slots(core, task);
 	if (handle < settings.slots)
 		return handle;
 	if (!arriving && is_on_cpu((struct task_struct *)task))
@@ -199,15 +203,18 @@ KT_INLINE struct kt_slot *find_slot(struct kt_core *core, uint64_t task, bool ar
 	slot = element(&slots, *handle);
 	if (slot && slot->task == task)
 		return slot;
-	*handle = admit(core, task, arriving);
+	*handle = admit(core->cpu.number, task, arriving);
 	return element(&slots, *handle);
 }
 
-KT_SLOW int move_to_cgroup(struct kt_core *core, struct kt_slot *slot, uint32_t handle,
-			   uint64_t css_set)
+KT_ONCE int move_to_cgroup(uint32_t cpu, uint32_t handle, uint64_t css_set)
 {
-	uint32_t cgroup = cgroup_index(core, css_set);
+	struct kt_core *core = element(&cores, cpu);
+	struct kt_slot *slot = element(&slots, handle);
+	uint32_t cgroup = cgroup_index(cpu, css_set);
 
+	if (!core || !slot)
+		return 0;
 	slot->css_set = css_set;
 	if (slot->thread.cgroup != cgroup) {
 		slot->thread.cgroup = cgroup;
@@ -217,12 +224,14 @@ KT_SLOW int move_to_cgroup(struct kt_core *core, struct kt_slot *slot, uint32_t 
 }
 
 /* Frees a dead thread's slot. If the reader has no room for its figures, "other" gets them. */
-KT_SLOW int retire(struct kt_core *core, struct kt_slot *slot, uint32_t handle)
+KT_ONCE int retire(uint32_t cpu, uint32_t handle)
 {
-	struct kt_slot *other = element(&slots, cpu_slot(core, KT_SLOT_OTHER));
+	struct kt_core *core = element(&cores, cpu);
+	struct kt_slot *slot = element(&slots, handle);
+	struct kt_slot *other = core ? element(&slots, cpu_slot(core, KT_SLOT_OTHER)) : 0;
 	struct kt_obituary *obituary;
 
-	if (handle >= settings.slots || !other)
+	if (handle >= settings.slots || !slot || !other)
 		return 0;
 	if (settings.bills) {
 		obituary = bpf_ringbuf_reserve(&notices, sizeof(*obituary), 0);

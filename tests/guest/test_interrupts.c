@@ -161,7 +161,7 @@ TIMED_TEST(the_samplers_blind_spot)
 {
 	struct trace *trace = trace_start(997);
 	struct planted planted;
-	uint64_t period, inferred, of_the_victim;
+	uint64_t period, inferred, of_tasks;
 
 	trace_sleep(trace, 200 * KT_MS);
 	trace_page(trace);
@@ -173,15 +173,11 @@ TIMED_TEST(the_samplers_blind_spot)
 		skip();
 	period = KT_SECOND / 997;
 	inferred = sum(planted.doc, "functions", "inferred", "work=irq:kt_blind");
-	of_the_victim =
-		sum(planted.doc, "functions", "total_samples", "work=task function=kt_victim");
+	of_tasks = sum(planted.doc, "functions", "samples", "work=task");
 	assert_int_equal(inferred, sum(planted.doc, "functions", "samples", "work=irq:kt_blind"));
-	printf("# %lu ms inferred of %llu planted; the victim has %lu samples for %llu ms\n",
-	       inferred, number(planted.main, "wall_ns") / KT_MS, of_the_victim,
-	       number(planted.second, "self_ns") / KT_MS);
 	return agrees("inferred", inferred * period, number(planted.main, "wall_ns"), 400) &&
-	       of_the_victim * period <= number(planted.second, "self_ns") * 11 / 10 &&
-	       of_the_victim;
+	       agrees("left to tasks", of_tasks * period, sum(planted.doc, "cpus", "task_ns", " "),
+		      400);
 }
 
 int main(void)

@@ -16,6 +16,9 @@ static volatile int countdown;
 static bool with_softirq;
 static bool with_raise;
 
+#ifdef __x86_64__
+#define TRAP_FLAG 0x100
+
 static void interrupt(void)
 {
 	kt_irq_begin(host, cpu, HANDLER);
@@ -31,9 +34,6 @@ static void interrupt(void)
 	host->now += SOFTIRQ_NS;
 	kt_softirq_end(host, cpu);
 }
-
-#ifdef __x86_64__
-#define TRAP_FLAG 0x100
 
 static void on_step(int signal, siginfo_t *info, void *context)
 {

@@ -44,7 +44,7 @@ class Kernel:
             archive.unpack(TOOL_LIBRARIES, folder)
             wrap_tools(folder)
         for makefile in folder.glob("usr/src/*/Makefile"):
-            makefile.write_text(re.sub(r"(?<=\s)/usr/src/", f"{folder}/usr/src/",
+            makefile.write_text(re.sub(r"(?<=[\s=])/usr/src/", f"{folder}/usr/src/",
                                        makefile.read_text()))
         (folder / "whole").touch()
 

@@ -24,7 +24,7 @@ def fetch_sysroot(cache: Path, arch: str) -> Path:
 def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     """Builds for arm64, and returns the folders of the libraries."""
     folders = [sysroot / "usr/lib/aarch64-linux-gnu", sysroot / "lib/aarch64-linux-gnu"]
-    run("make", "-C", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
+    run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
         f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true", "KT_LIBS=-lbpf -lelf -ldw -ljansson -lm",
         f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
         f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "programs")
