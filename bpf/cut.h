@@ -59,37 +59,40 @@ KT_INLINE uint32_t admit_running(struct kt_core *core, uint64_t task)
 	return cpu_slot(core, KT_SLOT_IDLE);
 }
 
-KT_ONCE int find_running(uint32_t cpu, uint32_t interrupting)
+KT_ONCE int find_running(uint32_t cpu, uint64_t task, uint32_t interrupting)
 {
 	struct kt_core *core = element(&cores, cpu);
 	struct kt_slot *believed, *slot;
-	uint64_t now, word;
-	uint32_t handle;
+	uint32_t handle, flags;
+	uint64_t now;
 
 	if (!core)
 		return 0;
-	handle = admit_running(core, bpf_get_current_task());
+	handle = admit_running(core, task);
 	believed = element(&slots, core->cpu.thread);
 	slot = element(&slots, handle);
-	word = kt_edge_word(KT_EDGE_FOUND, 0, 0, handle);
 	if (!believed || !slot || slot == believed)
 		return 0;
-	now = kt_found(HOST(core), &core->cpu, &believed->thread, &slot->thread, handle);
+	/* That is the thread which takes a CPU offline. */
+	flags = starts_with(believed->id.comm, "migration/", 10) ? KT_FOUND_OFFLINE : 0;
+	now = kt_found(HOST(core), &core->cpu, &believed->thread, &slot->thread, handle, flags);
 	if (interrupting)
-		emit(core, KT_LEVEL_IRQ, now, word);
+		emit(core, KT_LEVEL_IRQ, now, kt_edge_word(KT_EDGE_FOUND, flags, 0, handle));
 	else
-		emit(core, KT_LEVEL_THREAD, now, word);
+		emit(core, KT_LEVEL_THREAD, now, kt_edge_word(KT_EDGE_FOUND, flags, 0, handle));
 	return follow_cgroup(core, slot);
 }
 
-/* Some kernels fire no tracepoint while certain threads run, and so none for their switch away. */
-KT_INLINE void check_running(struct kt_core *core, bool interrupting)
+/*
+ * Some kernels fire no tracepoint while certain threads run, and so none for their switch away.
+ * `task` is 0 for a CPU that is offline.
+ */
+KT_INLINE void check_running(struct kt_core *core, uint64_t task, bool interrupting)
 {
-	if (settings.switches && KT_RARELY(core->task != bpf_get_current_task()))
-		find_running(core->cpu.number, interrupting);
+	if (settings.switches && KT_RARELY(core->task != task))
+		find_running(core->cpu.number, task, interrupting);
 }
 
-/* `task` is 0 for a CPU that is offline. */
 KT_ONCE int open_core(uint32_t cpu, uint64_t task, uint32_t interrupting)
 {
 	struct kt_core *core = element(&cores, cpu);
@@ -170,8 +173,7 @@ int kt_cut(struct kt_cut_request *request)
 	} else if (cut == KT_CUT_RESTREAM) {
 		start_stream(core, interrupting, bpf_ktime_get_ns());
 	} else {
-		if (!request->offline)
-			check_running(core, interrupting);
+		check_running(core, request->offline ? 0 : task, interrupting);
 		if (cut == KT_CUT_CLOSE)
 			KT_WRITE(core->live, 0);
 		settle(core->cpu.number, interrupting,

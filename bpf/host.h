@@ -33,11 +33,19 @@ KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgr
 	return element(&cgroup_bills, CORE(host)->cpu.number * KT_CGROUPS + cgroup);
 }
 
-KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, uint16_t cgroup, uint64_t ns)
+KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill, uint16_t cgroup,
+				     uint64_t ns)
 {
-	uint32_t stripe = CORE(host)->cpu.number / KT_CPUS_A_STRIPE;
-	struct kt_cgroup_waits *waits = element(&cgroup_waits, stripe * KT_CGROUPS + cgroup);
+	struct kt_cgroup_bill *whole = (struct kt_cgroup_bill *)bill;
+	struct kt_core *core = CORE(host);
+	struct kt_cgroup_waits *waits;
 
+	if (KT_RARELY(!whole->waits))
+		whole->waits =
+			core->own_waits < KT_OWN_WAITS ?
+				KT_CGROUPS + core->cpu.number * KT_OWN_WAITS + core->own_waits++ :
+				cgroup;
+	waits = element(&cgroup_waits, whole->waits);
 	if (waits)
 		__sync_fetch_and_add(&waits->buckets[kt_bucket(ns)], 1);
 }
@@ -117,27 +125,15 @@ KT_INLINE void emit(struct kt_core *core, uint32_t level, uint64_t time, uint64_
 	put_edge(core, level, time, word);
 }
 
-/*
- * The newest kernels run tracepoint programs with preemption on. A program that the scheduler could
- * cut into has a twin that turns it off, for kernels that can.
- */
-extern void bpf_preempt_disable(void) __ksym __weak;
-extern void bpf_preempt_enable(void) __ksym __weak;
-
-#define KT_PREEMPTIBLE_PROGRAM(tracepoint)                  \
-	SEC("tp_btf/" #tracepoint)                          \
-	int kt_##tracepoint(unsigned long long *ctx)        \
-	{                                                   \
-		on_##tracepoint(ctx);                       \
-		return 0;                                   \
-	}                                                   \
-	SEC("tp_btf/" #tracepoint)                          \
-	int kt_pinned_##tracepoint(unsigned long long *ctx) \
-	{                                                   \
-		bpf_preempt_disable();                      \
-		on_##tracepoint(ctx);                       \
-		bpf_preempt_enable();                       \
-		return 0;                                   \
+/* See KT_CALL_PIN. */
+#define KT_PREEMPTIBLE_PROGRAM(tracepoint)           \
+	SEC("tp_btf/" #tracepoint)                   \
+	int kt_##tracepoint(unsigned long long *ctx) \
+	{                                            \
+		((void (*)(void))KT_CALL_PIN)();     \
+		on_##tracepoint(ctx);                \
+		((void (*)(void))KT_CALL_UNPIN)();   \
+		return 0;                            \
 	}
 
 #endif

@@ -74,7 +74,7 @@ int BPF_PROG(kt_irq_handler_exit, int irq, struct irqaction *action, int result)
 			return 0;                                            \
 		if (KT_ROW_##name == KT_ROW_local_timer && settings.bills && \
 		    !interrupted_an_edge(core))                              \
-			check_running(core, true);                           \
+			check_running(core, bpf_get_current_task(), true);   \
 		irq_begin(core, first_row(core) + KT_ROW_##name);            \
 		return 0;                                                    \
 	}                                                                    \

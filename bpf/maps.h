@@ -32,7 +32,7 @@ KT_ARRAY(cores, struct kt_core);
 KT_ARRAY(rows, struct kt_row);
 KT_ARRAY(slots, struct kt_slot);
 KT_ARRAY(cgroup_names, struct kt_cgroup_name);
-KT_ARRAY(cgroup_bills, struct kt_bill);
+KT_ARRAY(cgroup_bills, struct kt_cgroup_bill);
 KT_ARRAY(cgroup_waits, struct kt_cgroup_waits);
 KT_ARRAY(edges, struct kt_edge);
 

@@ -99,7 +99,7 @@ int BPF_PROG(kt_sched_switch, bool preempted, struct task_struct *prev, struct t
 			return 0;
 	}
 	if (KT_RARELY(core->task != (uint64_t)prev))
-		find_running(core->cpu.number, true);
+		find_running(core->cpu.number, bpf_get_current_task(), true);
 	core->task = (uint64_t)next;
 	from_handle = core->cpu.thread;
 	if (is_followed(next->flags, next->pid)) {

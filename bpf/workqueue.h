@@ -106,7 +106,7 @@ KT_INLINE void on_workqueue_execute_start(const unsigned long long *ctx)
 	if (!core || !core->live)
 		return;
 	if (!core->cpu.soft.vector.begin && enter(core, KT_LEVEL_THREAD)) {
-		check_running(core, false);
+		check_running(core, bpf_get_current_task(), false);
 		leave(core, KT_LEVEL_THREAD);
 	}
 	worker = running_worker(core);

@@ -20,7 +20,7 @@ enum kt_edge_kind {
 	KT_EDGE_WORK_END,
 	KT_EDGE_WAKE, /*          CPU     thread */
 	KT_EDGE_SWITCH, /*                next     kt_leave */
-	KT_EDGE_FOUND, /*                 thread   A switch to it was missed. */
+	KT_EDGE_FOUND, /*                 thread   KT_FOUND_OFFLINE: a switch to it was not seen */
 	KT_EDGE_OPEN, /*                  thread   The CPU's edges are whole from here on. */
 	KT_EDGE_RESUME, /*        row              kt_resume: a span found open at KT_EDGE_OPEN */
 	KT_EDGE_SETTLE, /* Open spans are charged up to here. */
@@ -37,6 +37,9 @@ enum kt_irq_result {
 
 /* The kick asks for one more run of the handler; others join a run that has yet to start. */
 #define KT_KICK_FRESH 1
+
+/* No tracepoint fires on a CPU that is going offline, so that switch is no loss. */
+#define KT_FOUND_OFFLINE 1
 
 enum kt_start {
 	KT_START_QUEUED = 1, /* A work item, whose queueing can be looked up; else a tasklet. */

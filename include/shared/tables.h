@@ -64,13 +64,22 @@ enum { KT_SLOT_IDLE, KT_SLOT_OTHER, KT_CPU_SLOTS };
 #define KT_CGROUPS 2048 /* Index 0 is "other". */
 #define KT_CGROUP_DEPTH 16
 #define KT_CGROUP_PATH 512
-#define KT_CPUS_A_STRIPE 8 /* They share the cgroups' wait histograms. */
+/*
+ * A CPU has wait histograms of its own for the first cgroups that wait on it, which keeps it off
+ * other CPUs' cache lines. They follow the KT_CGROUPS histograms that all CPUs share.
+ */
+#define KT_OWN_WAITS 192
 
 struct kt_cgroup_name {
 	uint64_t id; /* 0 while the place is free. */
 	uint32_t length;
 	uint32_t whole; /* The names reach up to the root. */
 	char names[KT_CGROUP_PATH]; /* From the leaf up, each ended by a NUL. */
+};
+
+struct kt_cgroup_bill {
+	struct kt_bill bill;
+	uint64_t waits; /* Its histogram; 0 before the first wait. */
 };
 
 struct kt_cgroup_waits {
@@ -127,6 +136,7 @@ struct kt_core {
 	uint8_t live;
 	uint8_t streaming;
 	uint8_t busy[KT_LEVELS]; /* An edge that can be interrupted is under way. */
+	uint8_t own_waits;
 	uint32_t moves_seen;
 	uint64_t scratch;
 	uint64_t task; /* The one that the last switch went to. */
@@ -156,6 +166,14 @@ struct kt_cut_request {
 	uint64_t cpu;
 	uint64_t offline; /* So the request runs on another CPU. */
 };
+
+/*
+ * The newest kernels run tracepoint programs with preemption on. A program that the scheduler could
+ * cut into calls these two made-up helpers, and the loader turns them into calls that switch
+ * preemption off and on, or into nothing. Weak externs would do, but for one that the kernel lacks
+ * libbpf 1.1 searches the modules, which takes CAP_SYS_ADMIN.
+ */
+enum { KT_CALL_PIN = 0x6b740001, KT_CALL_UNPIN };
 
 struct kt_settings {
 	uint32_t rows; /* For each CPU. */

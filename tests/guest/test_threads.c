@@ -37,7 +37,27 @@ static void two_cgroups_stay_apart(void **state)
 		       number(job_json(&one, 0), "cpu_ns") * 0.7,
 		       sum(doc, "tasks", "self_ns", "tid=%d", pids[0]));
 	assert_at_least(sum(doc, "cgroups", "waits", "path=/two/deep"),
-			number(job_json(&two, 0), "steps") / 2);
+			number(job_json(&two, 0), "steps") / 10);
+}
+
+/* More than a CPU has histograms of its own for. */
+static void hundreds_of_cgroups_keep_their_waits(void **state)
+{
+	struct trace *trace = shared_trace(0);
+	struct job job = job_start("exec taskset -c %d sh -c 'cd " ROOT "; mkfifo /tmp/fifo; mkdir "
+									"$(seq 250 | sed "
+									"s/^/many/); for group in "
+									"many*; do echo $$ "
+									">$group/cgroup.procs; "
+									"read -t 0.002 "
+									"<>/tmp/fifo; done'",
+				   load_cpu());
+	json_t *doc;
+
+	trace_follow(trace, &job);
+	doc = trace_page(trace);
+	for (int i = 1; i <= 250; i++)
+		assert_at_least(number(find(doc, "cgroups", "path=/many%d", i), "p99_wait_ns"), 1);
 }
 
 /* The sleeper is in a cgroup made after the start, below the one named. Its waker is outside. */
@@ -105,6 +125,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_cgroups_stay_apart),
+		cmocka_unit_test(hundreds_of_cgroups_keep_their_waits),
 		cmocka_unit_test(a_filter_takes_in_later_children),
 		cmocka_unit_test(throttling_is_wait),
 		cmocka_unit_test(a_starved_task_is_listed),

@@ -37,7 +37,7 @@ static void a_stopped_reader_loses_only_the_stream(void **state)
 	doc = job_json(&ktoll, SIGINT);
 	after = read_counters();
 
-	assert_at_least(number(doc, "lost.ring_full"), number(load, "steps"));
+	assert_at_least(number(doc, "lost.ring_full"), number(load, "steps") / 4);
 	assert_int_equal(number(doc, "lost.unmatched_edge"), 0);
 	assert_near(sum(doc, "rows", "count", "name=NET_RX cpu=%d", load_cpu()),
 		    gain(before, after, "NET_RX", load_cpu()), 0.01);

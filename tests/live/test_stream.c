@@ -110,7 +110,10 @@ static void samples_get_the_label_of_their_stack(void **state)
 
 		inside += has_function ? count : 0;
 		/* CPU cycles can also be sampled in a hard IRQ that came on top of it. */
-		missed += has_function && !has_label && strncmp(line, "irq:", 4) != 0 ? count : 0;
+		if (has_function && !has_label && strncmp(line, "irq:", 4) != 0) {
+			printf("# mislabelled: %s\n", line);
+			missed += count;
+		}
 		labelled += has_label ? count : 0;
 		wrong += has_label && !has_function && !dispatches ? count : 0;
 	}

@@ -1,5 +1,6 @@
 /* ktoll's times beside the clock, and beside the scheduler's own accounting. */
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 
@@ -15,7 +16,7 @@ static uint64_t ledger_of(const json_t *cpu)
 static void each_ledger_adds_up_to_the_time_that_passed(void **state)
 {
 	struct trace *trace = shared_trace(0);
-	struct job load = job_start("exec ktoll-load mix 2");
+	struct job load;
 	uint64_t early, start, end, late;
 	json_t *doc, *cpu;
 	size_t i;
@@ -23,6 +24,7 @@ static void each_ledger_adds_up_to_the_time_that_passed(void **state)
 	early = kt_now();
 	trace_cut(trace, false);
 	start = kt_now();
+	load = job_start("exec ktoll-load mix 2");
 	trace_follow(trace, &load);
 	end = kt_now();
 	trace_cut(trace, false);
@@ -94,6 +96,9 @@ static void a_task_that_never_switches_out_is_there(void **state)
 	const json_t *task = NULL;
 	json_t *doc = NULL;
 
+	/* That would hold up the other software on a real host. */
+	if (in_guest())
+		sched_setscheduler(spinner.pid, SCHED_FIFO, &(struct sched_param){ 99 });
 	for (int try = 0; try < 200 && (!task || number(task, "runs") || number(task, "waits"));
 	     try++) {
 		trace_cut(trace, false);

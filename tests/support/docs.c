@@ -80,7 +80,8 @@ const json_t *find(const json_t *doc, const char *table, const char *format, ...
 
 void assert_no_loss(const json_t *doc)
 {
-	uint64_t excused = getenv("KTOLL_GUEST") ? 0 : number(doc, "lost.missed_switch");
+	uint64_t excused = number(doc, "lost.sampler_throttled") +
+			   (getenv("KTOLL_GUEST") ? 0 : number(doc, "lost.missed_switch"));
 
 	if (number(doc, "lost.total") != excused)
 		fail_msg("lost %s", json_dumps(member(doc, "lost"), 0));

@@ -17,7 +17,10 @@ uint64_t sum(const json_t *doc, const char *table, const char *key, const char *
 const json_t *find(const json_t *doc, const char *table, const char *filter, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* Some hosts' kernels hide their own agents' threads from tracing, which is no fault of ktoll's. */
+/*
+ * Two kinds are the kernel's doing, and pass. It throttles the sampling of a CPU that has been idle
+ * with no tick for long, and on some hosts it hides certain threads from tracing.
+ */
 void assert_no_loss(const json_t *doc);
 
 #endif

@@ -41,7 +41,8 @@ KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgr
 	return &host->bill;
 }
 
-KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, uint16_t cgroup, uint64_t ns)
+KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill, uint16_t cgroup,
+				     uint64_t ns)
 {
 }
 

@@ -336,7 +336,7 @@ static void a_missed_switch_invents_no_wait(void **state)
 	boot(host, TASK);
 	wake_at(10, OTHER_TASK);
 	at(1000);
-	kt_found(host, cpu, &host->threads[TASK], &host->threads[IDLE_0], IDLE_0);
+	kt_found(host, cpu, &host->threads[TASK], &host->threads[IDLE_0], IDLE_0, 0);
 	assert_int_equal(kt_open_wait(&host->threads[OTHER_TASK], cpu, host->now), 0);
 	switch_at(2000, 0, KT_LEAVE_RUNNABLE, OTHER_TASK);
 	assert_int_equal(host->bill.charges[KT_CHARGE_WAITS], 0);

@@ -15,11 +15,14 @@ from kernels import KERNELS
 from userland import make_root, pack
 
 TOP = Path(__file__).resolve().parents[2]
-TIMEOUT_S = 900
+TIMEOUT_S = 600
 MACHINES = {
     "amd64": ["qemu-system-x86_64"],
     "arm64": ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
 }
+# With a thread for each CPU, QEMU 7 can run stale code while the kernel patches a tracepoint in,
+# which crashes the guest.
+EMULATION = ["-accel", "tcg,thread=single"]
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
 # The last one locks the kernel down for good.
 EVERYTHING = "interrupts,work,threads,counts,times,stream,floods,hotplug,limits"
@@ -49,7 +52,7 @@ def boot(guest: Guest, cache: Path, tests: str | None) -> str:
     start = time.monotonic()
     with log.open("wb") as out:
         subprocess.run(
-            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], "-accel", "tcg",
+            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION,
              "-smp", str(guest.cpus), "-m", "1536", "-nic", "none", "-nodefaults",
              "-display", "none", "-no-reboot", "-serial", "stdio",
              "-kernel", str(kernel.image(cache)), "-initrd", str(kernel.folder(cache) / "initrd"),

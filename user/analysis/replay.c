@@ -87,8 +87,10 @@ KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t num
 	return cgroup ? &cgroup->bill : NULL;
 }
 
-KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, uint16_t number, uint64_t ns)
+KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill, uint16_t number,
+				     uint64_t ns)
 {
+	(void)bill;
 	host->replay->cgroups.at[number]->waits.buckets[kt_bucket(ns)]++;
 }
 
@@ -200,9 +202,11 @@ static void open_cpu(struct kt_host *host, struct kt_replayed_thread *thread, ui
 	start_turn(host, thread, KT_UNKNOWN);
 }
 
-static void find(struct kt_host *host, struct kt_replayed_thread *thread, uint32_t handle)
+static void find(struct kt_host *host, struct kt_replayed_thread *thread,
+		 const struct kt_event *edge)
 {
-	kt_found(host, &host->cpu, &host->thread->reading.thread, &thread->reading.thread, handle);
+	kt_found(host, &host->cpu, &host->thread->reading.thread, &thread->reading.thread, edge->id,
+		 edge->flags);
 	start_turn(host, thread, KT_UNKNOWN);
 }
 
@@ -310,7 +314,7 @@ static void thread_edge(struct kt_host *host, const struct kt_event *edge)
 	else if (edge->kind == KT_EDGE_SWITCH)
 		switch_to(host, edge, thread);
 	else if (edge->kind == KT_EDGE_FOUND)
-		find(host, thread, edge->id);
+		find(host, thread, edge);
 	else if (edge->kind == KT_EDGE_KICK)
 		kt_irq_kick(host, &thread->reading.thread, edge->arg, edge->flags);
 	else if ((target = host_of(replay, edge->arg)))

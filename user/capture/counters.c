@@ -158,6 +158,18 @@ bool kt_counters_sweep(struct kt_counters *counters, struct kt_tally *tally)
 	return ok;
 }
 
+static bool read_waits(struct kt_counters *counters, uint64_t place, struct kt_cgroup_tally *row)
+{
+	struct kt_cgroup_waits now = counters->probes->cgroup_waits[place];
+	struct kt_cgroup_waits *before = kt_map_get(&counters->waits, place);
+
+	if (!before)
+		return false;
+	kt_dist_add_buckets(&row->wait, now.buckets, before->buckets);
+	*before = now;
+	return true;
+}
+
 static bool read_cgroup(struct kt_counters *counters, uint32_t index, struct kt_tally *tally)
 {
 	struct kt_probes *probes = counters->probes;
@@ -165,33 +177,24 @@ static bool read_cgroup(struct kt_counters *counters, uint32_t index, struct kt_
 	uint32_t bank = full_bank(counters);
 
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++) {
-		struct kt_bill *live = &probes->cgroup_bills[cpu * KT_CGROUPS + index];
-		struct kt_bill now = *live, *before;
+		struct kt_cgroup_bill *live = &probes->cgroup_bills[cpu * KT_CGROUPS + index];
+		struct kt_cgroup_bill now = *live;
+		struct kt_bill *before;
 		uint32_t cgroup;
 
-		if (!memcmp(&now, &(struct kt_bill){ 0 }, sizeof(now)))
+		if (!memcmp(&now.bill, &(struct kt_bill){ 0 }, sizeof(now.bill)))
 			continue;
-		clear_peak(&live->wait_peak[bank]);
+		clear_peak(&live->bill.wait_peak[bank]);
 		cgroup = kt_names_cgroup(counters->names, index);
 		before = kt_map_get(&counters->bills, cpu * KT_CGROUPS + index);
-		row = cgroup != KT_NONE && before ?
-			      kt_tally_add_bill(tally, cgroup, &now, before, bank) :
-			      NULL;
-		if (!row)
+		if (cgroup == KT_NONE || !before)
 			return false;
-		*before = now;
-	}
-	for (uint32_t stripe = 0; row && stripe < probes->stripes; stripe++) {
-		uint32_t place = stripe * KT_CGROUPS + index;
-		struct kt_cgroup_waits now = probes->cgroup_waits[place];
-		struct kt_cgroup_waits *before = kt_map_get(&counters->waits, place);
-
-		if (!before)
+		row = kt_tally_add_bill(tally, cgroup, &now.bill, before, bank);
+		if (!row || (now.waits >= KT_CGROUPS && !read_waits(counters, now.waits, row)))
 			return false;
-		kt_dist_add_buckets(&row->wait, now.buckets, before->buckets);
-		*before = now;
+		*before = now.bill;
 	}
-	return true;
+	return !row || read_waits(counters, index, row);
 }
 
 static bool read_ledger(struct kt_counters *counters, struct kt_tally *tally)

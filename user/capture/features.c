@@ -1,5 +1,6 @@
 #include "capture/features.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -8,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/util.h"
+
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define TRACEPOINT_PREFIX "btf_trace_"
 
@@ -15,16 +18,37 @@ static bool note_type(struct kt_features *features, const struct btf_type *type)
 {
 	const char *name;
 
-	if (!btf_is_typedef(type) && !btf_is_func(type) && !btf_is_struct(type))
+	if (!btf_is_typedef(type) && !btf_is_struct(type))
 		return true;
 	name = btf__name_by_offset(features->btf, type->name_off);
-	if (btf_is_func(type))
-		features->can_disable_preemption |= !strcmp(name, "bpf_preempt_disable");
-	else if (btf_is_struct(type))
+	if (btf_is_struct(type))
 		features->preemptible_softirqs |= !strcmp(name, "softirq_ctrl");
 	else if (!strncmp(name, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)))
 		return kt_vec_push(&features->tracepoints, name + strlen(TRACEPOINT_PREFIX));
 	return true;
+}
+
+/*
+ * With preemption off, a verifier allows a global function only if it knows that it cannot sleep.
+ * The kernels that do not keep track of that all run tracepoints with preemption off anyway.
+ */
+static void find_pinning(struct kt_features *features)
+{
+	const struct btf *btf = features->btf;
+	int info = btf__find_by_name_kind(btf, "bpf_subprog_info", BTF_KIND_STRUCT);
+	int pin = btf__find_by_name_kind(btf, "bpf_preempt_disable", BTF_KIND_FUNC);
+	int unpin = btf__find_by_name_kind(btf, "bpf_preempt_enable", BTF_KIND_FUNC);
+	const struct btf_type *type;
+
+	if (info < 0 || pin < 0 || unpin < 0)
+		return;
+	type = btf__type_by_id(btf, info);
+	for (int i = 0; i < btf_vlen(type); i++)
+		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), "might_"
+										     "sleep")) {
+			features->pin = pin;
+			features->unpin = unpin;
+		}
 }
 
 bool kt_features_init(struct kt_features *features, struct kt_error *error)
@@ -44,6 +68,7 @@ bool kt_features_init(struct kt_features *features, struct kt_error *error)
 	for (uint32_t id = 1; id < btf__type_cnt(features->btf); id++)
 		if (!note_type(features, btf__type_by_id(features->btf, id)))
 			return kt_no_memory(error);
+	find_pinning(features);
 	return true;
 }
 
@@ -70,9 +95,23 @@ static bool has_capability(int capability)
 	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-static bool has_helper(enum bpf_func_id helper)
+/* libbpf's own probe of a helper goes by the verifier's wording, which has changed. */
+static bool may_read_kernel(void)
 {
-	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL) == 1;
+	static const struct bpf_insn read_null[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
+		  .dst_reg = BPF_REG_1,
+		  .src_reg = BPF_REG_10 },
+		{ .code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	KT_AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL",
+					     read_null, KT_COUNT(read_null), NULL);
+
+	return fd >= 0;
 }
 
 bool kt_may_trace(struct kt_error *error)
@@ -85,8 +124,9 @@ bool kt_may_trace(struct kt_error *error)
 		return kt_fail(error, "the kernel refuses to load BPF tracing programs; it needs "
 				      "CONFIG_BPF_EVENTS=y, and a container needs the host's user "
 				      "namespace "
-				      "and a seccomp profile that allows bpf()");
-	if (!has_helper(BPF_FUNC_probe_read_kernel))
+				      "and a seccomp profile that allows bpf(); before Linux 5.11, "
+				      "raise ulimit -l");
+	if (!may_read_kernel())
 		return kt_fail(error, "the kernel forbids BPF programs to read its memory, as "
 				      "lockdown=confidentiality does; boot with "
 				      "lockdown=integrity");

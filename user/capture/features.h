@@ -2,13 +2,18 @@
 #ifndef KT_CAPTURE_FEATURES_H
 #define KT_CAPTURE_FEATURES_H
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "base/vec.h"
 
 struct kt_features {
 	struct btf *btf;
 	KT_VEC(const char *) tracepoints;
-	bool can_disable_preemption;
+	/* The BTF ids of the functions that switch preemption off and on; 0 if they are of no use.
+	 */
+	uint32_t pin;
+	uint32_t unpin;
 	bool preemptible_softirqs;
 };
 

@@ -42,7 +42,6 @@ static void size_tables(struct kt_probes *probes, const struct kt_probe_plan *pl
 	}
 	settings->slots = MIN(kt_power_of_two(MAX(MIN_SLOTS, 2 * threads_on_host())), MAX_SLOTS);
 	probes->all_slots = settings->slots + probes->cpus * KT_CPU_SLOTS;
-	probes->stripes = howmany(probes->cpus, KT_CPUS_A_STRIPE);
 }
 
 static void size_maps(struct kt_probes *probes, unsigned int needs)
@@ -66,7 +65,7 @@ static void size_maps(struct kt_probes *probes, unsigned int needs)
 		return;
 	bpf_map__set_max_entries(bpf->maps.cgroup_names, KT_CGROUPS);
 	bpf_map__set_max_entries(bpf->maps.cgroup_bills, cpus * KT_CGROUPS);
-	bpf_map__set_max_entries(bpf->maps.cgroup_waits, probes->stripes * KT_CGROUPS);
+	bpf_map__set_max_entries(bpf->maps.cgroup_waits, KT_CGROUPS + cpus * KT_OWN_WAITS);
 }
 
 static void *map_table(struct kt_probes *probes, const struct bpf_map *map)

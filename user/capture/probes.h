@@ -29,7 +29,6 @@ struct kt_probes {
 	struct kt_settings settings;
 	struct kt_cpus present;
 	uint32_t cpus; /* The highest present CPU plus one. */
-	uint32_t stripes;
 	uint32_t all_slots;
 	uint32_t bank; /* The one that the kernel is filling. */
 
@@ -37,7 +36,7 @@ struct kt_probes {
 	struct kt_row *rows;
 	struct kt_slot *slots;
 	struct kt_cgroup_name *cgroup_names;
-	struct kt_bill *cgroup_bills;
+	struct kt_cgroup_bill *cgroup_bills;
 	struct kt_cgroup_waits *cgroup_waits;
 	struct kt_edge *edges;
 	int notices_fd;

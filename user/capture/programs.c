@@ -2,6 +2,8 @@
 
 #include <bpf/libbpf.h>
 
+#include "shared/tables.h"
+
 enum pinning { NEVER, IF_SOFTIRQS_PREEMPT, ALWAYS };
 
 /* Tracepoints that are of use only together. */
@@ -80,12 +82,34 @@ static const char *missing_from(const struct group *group, const struct kt_featu
 	return NULL;
 }
 
-static void turn_on(struct bpf_object *object, const char *prefix, const char *name)
+/* `pinning` is NULL for a program that is to run as the kernel calls it. */
+static bool turn_on(struct bpf_object *object, const char *name, const struct kt_features *pinning)
 {
-	char program[64];
+	KT_AUTO_FREE struct bpf_insn *code = NULL;
+	struct bpf_program *program;
+	char full_name[64];
+	size_t count;
 
-	snprintf(program, sizeof(program), "kt_%s%s", prefix, name);
-	bpf_program__set_autoload(bpf_object__find_program_by_name(object, program), true);
+	snprintf(full_name, sizeof(full_name), "kt_%s", name);
+	program = bpf_object__find_program_by_name(object, full_name);
+	count = bpf_program__insn_cnt(program);
+	code = calloc(count, sizeof(*code));
+	if (!code)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		code[i] = bpf_program__insns(program)[i];
+		if (code[i].code != (BPF_JMP | BPF_CALL) ||
+		    (code[i].imm != KT_CALL_PIN && code[i].imm != KT_CALL_UNPIN))
+			continue;
+		if (pinning && pinning->pin) {
+			code[i].src_reg = BPF_PSEUDO_KFUNC_CALL;
+			code[i].imm = code[i].imm == KT_CALL_PIN ? pinning->pin : pinning->unpin;
+		} else {
+			code[i] = (struct bpf_insn){ .code = BPF_JMP | BPF_JA };
+		}
+	}
+	return !bpf_program__set_insns(program, code, count) &&
+	       !bpf_program__set_autoload(program, true);
 }
 
 bool kt_programs_select(struct bpf_object *object, const struct kt_features *features,
@@ -95,16 +119,14 @@ bool kt_programs_select(struct bpf_object *object, const struct kt_features *fea
 
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, false);
-	turn_on(object, "", "cut");
-	if (needs & KT_NEED_SWITCHES)
-		turn_on(object, "", "stalled_threads");
-	if (needs & KT_NEED_QUEUEING)
-		turn_on(object, "", "stalled_work");
+	if (!turn_on(object, "cut", NULL) ||
+	    (needs & KT_NEED_SWITCHES && !turn_on(object, "stalled_threads", NULL)) ||
+	    (needs & KT_NEED_QUEUEING && !turn_on(object, "stalled_work", NULL)))
+		return kt_no_memory(error);
 	for (const struct group *group = groups; group < groups + KT_COUNT(groups); group++) {
 		const char *missing = missing_from(group, features);
-		bool pinned = features->can_disable_preemption &&
-			      (group->pinning == ALWAYS || (group->pinning == IF_SOFTIRQS_PREEMPT &&
-							    features->preemptible_softirqs));
+		bool pinned = group->pinning == ALWAYS || (group->pinning == IF_SOFTIRQS_PREEMPT &&
+							   features->preemptible_softirqs);
 
 		if (group->need && !(group->need & needs))
 			continue;
@@ -118,8 +140,9 @@ bool kt_programs_select(struct bpf_object *object, const struct kt_features *fea
 			kt_catalog_note(catalog, "this kernel lacks the %s tracepoint, so %s",
 					missing, group->lost);
 		for (size_t i = 0; !missing && i < KT_COUNT(group->tracepoints); i++)
-			if (group->tracepoints[i])
-				turn_on(object, pinned ? "pinned_" : "", group->tracepoints[i]);
+			if (group->tracepoints[i] &&
+			    !turn_on(object, group->tracepoints[i], pinned ? features : NULL))
+				return kt_no_memory(error);
 	}
 	return true;
 }

@@ -15,7 +15,8 @@ KT_INLINE struct kt_stat *kt_host_stat(struct kt_host *host, uint32_t row);
 /* This CPU's row for the key that `row`, perhaps another CPU's, stands for. */
 KT_INLINE uint32_t kt_host_local_row(struct kt_host *host, uint32_t row);
 KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgroup);
-KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, uint16_t cgroup, uint64_t ns);
+KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill, uint16_t cgroup,
+				     uint64_t ns);
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end);
 
 /* A time, and how much the upper levels had been charged by then. */

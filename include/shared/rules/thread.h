@@ -126,7 +126,7 @@ KT_INLINE void kt_wait_end(struct kt_host *host, const struct kt_cpu *cpu, struc
 	kt_bill_add(thread, cgroup, KT_CHARGE_WAITS, 1);
 	kt_peak_offer(&thread->bill.wait_peak[cpu->bank & 1], ns, now);
 	kt_peak_offer(&cgroup->wait_peak[cpu->bank & 1], ns, now);
-	kt_host_cgroup_waited(host, thread->cgroup, ns);
+	kt_host_cgroup_waited(host, cgroup, thread->cgroup, ns);
 	/* The marks of a thread that moved while it waited are another CPU's. */
 	if (KT_RARELY(cpu->held.since > thread->since) && thread->cpu == cpu->number)
 		for (uint32_t i = 0; i < KT_BEHIND; i++)
@@ -265,14 +265,14 @@ KT_INLINE uint64_t kt_switch(struct kt_host *host, struct kt_cpu *cpu, struct kt
  * that was is not known, so the time that has yet to be charged goes to the thread that is there.
  */
 KT_INLINE uint64_t kt_found(struct kt_host *host, struct kt_cpu *cpu, struct kt_thread *believed,
-			    struct kt_thread *thread, uint32_t handle)
+			    struct kt_thread *thread, uint32_t handle, uint32_t flags)
 {
 	uint64_t now = kt_host_clock(host);
 
 	if (believed->state == KT_RUNNING && believed->cpu == cpu->number)
 		believed->state = KT_ASLEEP;
 	cpu->found = now;
-	cpu->missed_switches++;
+	cpu->missed_switches += !(flags & KT_FOUND_OFFLINE);
 	kt_thread_seat(cpu, thread, handle, now);
 	thread->state = KT_RUNNING;
 	thread->cpu = cpu->number;

@@ -18,21 +18,23 @@ static struct edu {
 	int irq;
 } devices[DEVICES];
 
+static int found;
+
+static int probe(struct pci_dev *pci, const struct pci_device_id *id)
+{
+	if (found == DEVICES || pci_enable_device(pci) || (found == ALONE && pci_enable_msi(pci)))
+		return -ENODEV;
+	pci_set_master(pci);
+	devices[found++] = (struct edu){ pci_iomap(pci, 0, 0), pci->irq };
+	return 0;
+}
+
 int find_devices(void)
 {
-	struct pci_dev *pci = NULL;
-	int i;
+	static const struct pci_device_id ids[] = { { PCI_DEVICE(0x1234, 0x11e8) }, {} };
+	static struct pci_driver driver = { .name = "ktplant", .id_table = ids, .probe = probe };
 
-	for (i = 0; i < DEVICES; i++) {
-		pci = pci_get_device(0x1234, 0x11e8, pci);
-		if (!pci || pci_enable_device(pci))
-			return -ENODEV;
-		pci_set_master(pci);
-		if (i == ALONE && pci_enable_msi(pci))
-			return -ENODEV;
-		devices[i] = (struct edu){ pci_iomap(pci, 0, 0), pci->irq };
-	}
-	return 0;
+	return pci_register_driver(&driver) ?: found == DEVICES ? 0 : -ENODEV;
 }
 
 static void acknowledge(struct edu *edu)
@@ -258,18 +260,18 @@ static int play_hrtimer(int count)
 	return 0;
 }
 
+/* An idle CPU may take the call on its way out of the idle loop, with no interrupt. */
 static void answer_call(void *unused)
 {
-	run(MAIN, length_ns);
+	if (hardirq_count())
+		run(MAIN, length_ns);
 }
 
 static int play_ipi(int count)
 {
-	int i;
-
-	for (i = 1; i <= count; i++) {
-		smp_call_function_single(other_cpu, answer_call, NULL, false);
-		sleep_until(MAIN, i);
+	while (meters[MAIN].count < count) {
+		smp_call_function_single(other_cpu, answer_call, NULL, true);
+		usleep_range(500, 1000);
 	}
 	return 0;
 }
