@@ -18,7 +18,7 @@ KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \
 KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 # Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
 BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -ffreestanding $(WARNINGS) -Wno-unused-parameter \
-	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
+	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell uname -m)-linux-gnu \
 	-D__TARGET_ARCH_$(BPF_ARCH)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "support/trace.h"
+#include "support/plant.h"
 
 #define ROOT "/sys/fs/cgroup"
 
@@ -121,6 +121,33 @@ static void a_starved_task_is_listed(void **state)
 	assert_int_equal(sum(doc, "tasks", "wait_ns", "tid=%d", tid), number(doc, "duration_ns"));
 }
 
+static void a_preempted_task_waits_whatever_its_state(void **state)
+{
+	struct trace *trace = shared_trace(0);
+	struct job rival = job_start("exec taskset -c %d ktoll-load spin 200", load_cpu());
+	struct planted planted = plant_many(trace, "dozing", 1000, 1000);
+
+	job_end(&rival, SIGKILL);
+	assert_at_least(sum(planted.doc, "tasks", "wait_ns", "comm=sh"), KT_SECOND / 4);
+}
+
+/* Each also waits once before its first turn, which only sched_wakeup_new tells of. */
+static void reused_ids_are_other_threads(void **state)
+{
+	struct trace *trace = shared_trace(0);
+	size_t i, threads = 0;
+	json_t *doc, *task;
+
+	shell("echo 350 >/proc/sys/kernel/pid_max");
+	trace_load(trace, "fork 400x");
+	shell("echo 32768 >/proc/sys/kernel/pid_max");
+	doc = trace_page(trace);
+	json_array_foreach(member(doc, "tasks"), i, task)
+		if (!strcmp(json_string_value(member(task, "comm")), "fork"))
+			threads += number(task, "waits") > 0;
+	assert_int_equal(threads, 401);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -129,6 +156,8 @@ int main(void)
 		cmocka_unit_test(a_filter_takes_in_later_children),
 		cmocka_unit_test(throttling_is_wait),
 		cmocka_unit_test(a_starved_task_is_listed),
+cmocka_unit_test(a_preempted_task_waits_whatever_its_state),
+cmocka_unit_test(reused_ids_are_other_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

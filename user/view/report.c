@@ -17,7 +17,7 @@ static const struct kt_text_column run_columns[] = {
 	{ "p50_ns", 4 },
 	{ "p99_ns", 2 },
 	{ "max_wall_ns" },
-	{ "declined", 7 },
+	{ "wait.p99_ns", 5 }, { "declined", 7 }, { "line_count", 11 },
 	{ "max_start_ns", 6 },
 	{ "max_end_ns", 10 },
 	{ "workqueue", 9 },

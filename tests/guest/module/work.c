@@ -261,7 +261,20 @@ static int play_release(int count)
 	return drop_queue();
 }
 
+/* A task that is about to sleep, and is preempted first, is still runnable. */
+static int play_dozing(int count)
+{
+	u64 start = now();
+
+	set_current_state(TASK_UNINTERRUPTIBLE);
+	while (now() - start < count * length_ns)
+		cond_resched();
+	__set_current_state(TASK_RUNNING);
+	return 0;
+}
+
 const struct scenario work_scenarios[] = {
+	{ "dozing", play_dozing },
 	{ "bound", play_bound },
 	{ "unbound", play_unbound },
 	{ "cross", play_cross },
