@@ -103,4 +103,4 @@ format:
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*.d $(foreach top,user tools tests,$(BUILD)/$(top)/*/*.d))

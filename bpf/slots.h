@@ -130,6 +130,7 @@ KT_SLOW int identify(struct kt_core *core, struct kt_slot *slot, struct task_str
 {
 	uint32_t flags = BPF_CORE_READ(task, flags);
 
+	slot->thread.first_seen = bpf_ktime_get_ns();
 	read_identity(&slot->id, task);
 	if (flags & PF_WQ_WORKER) {
 		slot->thread.kind = KT_THREAD_WORKER;
@@ -167,6 +168,7 @@ KT_SLOW uint32_t claim_slot(struct kt_core *core, uint64_t task)
 			return handle;
 	}
 	__sync_fetch_and_add(&core->table_full, 1);
+	core->lost_a_thread = 1;
 	return cpu_slot(core, KT_SLOT_OTHER);
 }
 
@@ -246,6 +248,7 @@ KT_ONCE int retire(uint32_t cpu, uint32_t handle)
 			other->thread.runs += slot->thread.runs;
 			other->thread.wall_ns += slot->thread.wall_ns;
 			__sync_fetch_and_add(&core->table_full, 1);
+			core->lost_a_thread = 1;
 		}
 	}
 	KT_WRITE(slot->id.serial, 0);

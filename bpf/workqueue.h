@@ -57,6 +57,12 @@ int BPF_PROG(kt_workqueue_activate_work, struct work_struct *work)
 	return 0;
 }
 
+/* Without the switches there is no telling workers apart, and only BH items are followed. */
+KT_INLINE bool sees_work(const struct kt_core *core)
+{
+	return core && core->live && (settings.switches || core->cpu.soft.vector.begin);
+}
+
 /* The worker's slot; or NULL for a BH item, whose softirq may have begun before tracing did. */
 KT_INLINE struct kt_slot *running_worker(struct kt_core *core)
 {
@@ -103,7 +109,7 @@ KT_INLINE void on_workqueue_execute_start(const unsigned long long *ctx)
 	struct kt_core *core = this_core();
 	struct kt_slot *worker;
 
-	if (!core || !core->live)
+	if (!sees_work(core))
 		return;
 	if (!core->cpu.soft.vector.begin && enter(core, KT_LEVEL_THREAD)) {
 		check_running(core, bpf_get_current_task(), false);
@@ -125,7 +131,7 @@ KT_INLINE void on_workqueue_execute_end(const unsigned long long *ctx)
 	struct kt_core *core = this_core();
 	struct kt_slot *worker;
 
-	if (!core || !core->live)
+	if (!sees_work(core))
 		return;
 	worker = running_worker(core);
 	if (!worker) {

@@ -70,6 +70,7 @@ struct kt_thread {
 	uint16_t cpu; /* Where it runs or waits. */
 	uint16_t cgroup;
 	uint16_t worked; /* A work item's edge was seen, so the next must match it. */
+	uint64_t first_seen;
 	uint64_t since; /* When its wait began. */
 	uint64_t behind_mark[KT_BEHIND];
 	uint64_t runs;

@@ -137,6 +137,7 @@ struct kt_core {
 	uint8_t streaming;
 	uint8_t busy[KT_LEVELS]; /* An edge that can be interrupted is under way. */
 	uint8_t own_waits;
+	uint8_t lost_a_thread; /* One ran without a slot, or ended without an obituary. */
 	uint32_t moves_seen;
 	uint64_t scratch;
 	uint64_t task; /* The one that the last switch went to. */

@@ -130,3 +130,38 @@ setup() {
 	run -0 bash -c 'set -o pipefail; timeout 20 ktoll timehist -b 2>/dev/null | head -5'
 	refuses 1 "No space left" sh -c 'ktoll report -d 0.1 >/dev/full'
 }
+
+@test "profile sees a command's short-lived children" {
+	ktoll profile --json --by comm -- ktoll-load fork 1 | holds '.[0].sampling.samples > 400'
+}
+
+@test "a second interrupt ends a run whose output is stuck" {
+	mkfifo "$BATS_TEST_TMPDIR/stuck"
+	exec 5<>"$BATS_TEST_TMPDIR/stuck"
+	ktoll timehist -- sh -c 'ktoll-load udp 0.3 >/dev/null' >&5 3>&- &
+	sleep 1.5
+	kill $! && sleep 1.2 && kill $!
+	status=0
+	wait $! || status=$?
+	[ $status = 143 ]
+}
+
+@test "a command that outlasts -d is ended, with a word" {
+	run -0 ktoll report -d 0.2 -- sleep 30
+	[[ $output == *"sleep is still running, and gets SIGTERM"* ]]
+}
+
+@test "filters that find nothing say why, and a work's name hides no task" {
+	ktoll top -d 0.1 --json --cgroup /no/such | holds '.[0].notes[] | contains("/no/such")'
+	run -0 ktoll report -d 0.1 -p $$
+	[[ $output == *"add -k sched"* ]]
+	ktoll summary --json -n NET_RX -- ktoll-load udp 0.2 | holds 'any(.[0].tasks[]; .comm == "udp")'
+}
+
+@test "softirqs alone are traced with no false loss" {
+	for _ in 1 2 3 4 5; do
+		ktoll-load disk 0.5 >/dev/null &
+		ktoll report -k softirq -d 0.1 --json | holds '.[0].lost.total == 0'
+		wait
+	done
+}

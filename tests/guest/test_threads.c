@@ -45,12 +45,12 @@ static void hundreds_of_cgroups_keep_their_waits(void **state)
 {
 	struct trace *trace = shared_trace(0);
 	struct job job = job_start("exec taskset -c %d sh -c 'cd " ROOT "; mkfifo /tmp/fifo; mkdir "
-									"$(seq 250 | sed "
-									"s/^/many/); for group in "
-									"many*; do echo $$ "
-									">$group/cgroup.procs; "
-									"read -t 0.002 "
-									"<>/tmp/fifo; done'",
+				   "$(seq 250 | sed "
+				   "s/^/many/); for group in "
+				   "many*; do echo $$ "
+				   ">$group/cgroup.procs; "
+				   "read -t 0.002 "
+				   "<>/tmp/fifo; done'",
 				   load_cpu());
 	json_t *doc;
 
@@ -156,8 +156,8 @@ int main(void)
 		cmocka_unit_test(a_filter_takes_in_later_children),
 		cmocka_unit_test(throttling_is_wait),
 		cmocka_unit_test(a_starved_task_is_listed),
-cmocka_unit_test(a_preempted_task_waits_whatever_its_state),
-cmocka_unit_test(reused_ids_are_other_threads),
+		cmocka_unit_test(a_preempted_task_waits_whatever_its_state),
+		cmocka_unit_test(reused_ids_are_other_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

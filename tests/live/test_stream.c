@@ -58,8 +58,10 @@ static void compare_threads(const struct trace *trace)
 		assert_int_equal(replayed->wall_ns, kernel->wall_ns);
 		assert_int_equal(replayed->charges[KT_CHARGE_WAITS],
 				 kernel->charges[KT_CHARGE_WAITS]);
+		/* A wait that began before tracing did has no edge either. */
 		for (int i = 0; i < KT_CHARGES; i++)
-			assert_close(replayed->charges[i], kernel->charges[i]);
+			if (i != KT_CHARGE_WAIT_NS || kernel->id.born > trace->tally.start)
+				assert_close(replayed->charges[i], kernel->charges[i]);
 	}
 }
 

@@ -140,6 +140,26 @@ static void three_spinners_wait_two_thirds_of_the_time(void **state)
 	assert_at_least(sum(doc, "cgroups", "wait_ns", " "), all * 0.99);
 }
 
+/* Beside another spinner, one of the idle class gets a turn about once a second. */
+static void a_wait_from_before_the_start_counts(void **state)
+{
+	struct job hog = start_spinner(), victim = start_spinner();
+	const json_t *task;
+	struct job ktoll;
+	json_t *doc;
+
+	need_root();
+	usleep(300000);
+	require(!sched_setscheduler(victim.pid, SCHED_IDLE, &(struct sched_param){ 0 }));
+	ktoll = job_start("exec ktoll top -d 2 --json");
+	doc = job_json(&ktoll, 0);
+	task = find(doc, "tasks", "tid=%d", victim.pid);
+	job_end(&hog, SIGKILL);
+	job_end(&victim, SIGKILL);
+	assert_near(number(task, "self_ns") + number(task, "toll_ns") + number(task, "wait_ns"),
+		    number(doc, "duration_ns"), 2);
+}
+
 static void an_idle_host_has_no_waits_to_speak_of(void **state)
 {
 	struct trace *trace = shared_trace(0);
@@ -220,6 +240,7 @@ int main(void)
 		cmocka_unit_test(a_spinner_has_the_time_of_its_own_clock),
 		cmocka_unit_test(a_task_that_never_switches_out_is_there),
 		cmocka_unit_test(three_spinners_wait_two_thirds_of_the_time),
+		cmocka_unit_test(a_wait_from_before_the_start_counts),
 		cmocka_unit_test(a_spike_is_in_one_interval_only),
 		cmocka_unit_test(exec_in_a_thread_keeps_its_time),
 	};

@@ -30,7 +30,7 @@ void kt_profile_reset(struct kt_profile *profile)
 {
 	kt_intern_clear(&profile->stacks);
 	kt_vec_free(&profile->counts);
-	profile->samples = profile->inferred = 0;
+	profile->taken = profile->samples = profile->inferred = 0;
 }
 
 static const struct kt_replayed_thread *thread_on(const struct kt_profile *profile, uint32_t cpu)
@@ -175,6 +175,8 @@ static bool add_sample(struct kt_profile *profile, const struct kt_event *event)
 			     profile->options.max_frames);
 	uint32_t cpu = event->cpu, doing = label(profile, cpu);
 	bool genuine = true;
+
+	profile->taken += is_in_window(profile, event->time);
 
 	if (has_grid(profile)) {
 		struct kt_ticks *ticks = kt_vec_reach(&profile->ticks, cpu);

@@ -37,6 +37,7 @@ struct kt_profile {
 	struct kt_frames frames;
 	struct kt_intern stacks;
 	KT_VEC(uint64_t) counts; /* By stack. */
+	uint64_t taken; /* Before the filters. */
 	uint64_t samples;
 	uint64_t inferred;
 	KT_VEC(struct kt_ticks) ticks;

@@ -13,7 +13,7 @@ bool kt_census_init(struct kt_census *census, struct kt_names *names, uint64_t n
 	KT_AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	struct kt_stalled stalled, *kept;
 
-	*census = (struct kt_census){ names, KT_MAP_OF(struct kt_stalled), now, now };
+	*census = (struct kt_census){ names, KT_MAP_OF(struct kt_stalled), now, now, now };
 	while (link) {
 		ssize_t size = fd < 0 ? -1 : read(fd, &stalled, sizeof(stalled));
 
@@ -28,6 +28,7 @@ bool kt_census_init(struct kt_census *census, struct kt_names *names, uint64_t n
 			return kt_no_memory(error);
 		*kept = stalled;
 	}
+	census->taken = kt_now();
 	return true;
 }
 
@@ -36,10 +37,37 @@ void kt_census_deinit(struct kt_census *census)
 	kt_map_clear(&census->threads);
 }
 
-void kt_census_forget(struct kt_census *census, const struct kt_identity *id)
+static bool is_billed_for_waiting(const struct kt_census *census, const struct kt_stalled *stalled)
 {
-	if (census->threads.count)
-		kt_map_remove(&census->threads, kt_thread_key(id));
+	return stalled->runnable && census->names->probes->cores[stalled->cpu].cpu.billed;
+}
+
+static bool add_wait(struct kt_census *census, const struct kt_stalled *stalled, uint64_t until,
+		     struct kt_tally *tally)
+{
+	struct kt_thread_reading waited = { .id = stalled->id,
+					    .cgroup =
+						    kt_names_cgroup(census->names, stalled->cgroup),
+					    .open_wait_ns = kt_elapsed(census->counted, until) };
+
+	return waited.cgroup != KT_NONE &&
+	       kt_tally_add_thread(tally, &waited, &(struct kt_thread_reading){ 0 }, 0);
+}
+
+bool kt_census_forget(struct kt_census *census, const struct kt_thread_reading *reading,
+		      struct kt_tally *tally)
+{
+	uint64_t key = kt_thread_key(&reading->id), seen = reading->thread.first_seen;
+	const struct kt_stalled *stalled = kt_map_find(&census->threads, key);
+
+	if (!stalled)
+		return true;
+	/* One that moved while the census was being taken may have been asleep before. */
+	if (is_billed_for_waiting(census, stalled) && seen > census->taken &&
+	    !add_wait(census, stalled, seen, tally))
+		return false;
+	kt_map_remove(&census->threads, key);
+	return true;
 }
 
 static bool add_work(struct kt_census *census, const struct kt_work_mark *mark,
@@ -85,12 +113,8 @@ static bool add_thread(struct kt_census *census, struct kt_stalled *stalled, str
 				      .thread = stalled->id,
 				      .cgroup = kt_names_cgroup(census->names, stalled->cgroup),
 				      .state = KT_STILL_OFF_CPU,
-				      .age_ns = kt_elapsed(census->taken, tally->end),
+				      .age_ns = kt_elapsed(census->opened, tally->end),
 				      .older = true };
-	struct kt_thread_reading waited = { .id = stalled->id,
-					    .cgroup = open.cgroup,
-					    .open_wait_ns =
-						    kt_elapsed(census->counted, tally->end) };
 
 	if (open.cgroup == KT_NONE)
 		return false;
@@ -99,19 +123,21 @@ static bool add_thread(struct kt_census *census, struct kt_stalled *stalled, str
 		if (open.work == KT_NONE || !kt_vec_push(&tally->unfinished, open))
 			return false;
 	}
-	if (!stalled->runnable || !census->names->probes->cores[stalled->cpu].cpu.billed)
+	if (!is_billed_for_waiting(census, stalled))
 		return true;
 	open.work = KT_NONE;
 	open.state = KT_STILL_WAITING;
 	return kt_vec_push(&tally->unfinished, open) &&
-	       kt_tally_add_thread(tally, &waited, &(struct kt_thread_reading){ 0 }, 0);
+	       add_wait(census, stalled, tally->end, tally);
 }
 
 bool kt_census_read(struct kt_census *census, struct kt_tally *tally, struct kt_error *error)
 {
-	/* A thread may then have run without a slot. */
-	if (tally->lost[KT_LOSS_TABLE_FULL])
-		kt_map_clear(&census->threads);
+	const struct kt_probes *probes = census->names->probes;
+
+	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
+		if (probes->cores[cpu].lost_a_thread)
+			kt_map_clear(&census->threads);
 	kt_map_each(struct kt_stalled, stalled, &census->threads)
 		if (!add_thread(census, stalled, tally))
 			return kt_no_memory(error);

@@ -13,6 +13,7 @@ struct kt_census {
 	struct kt_names *names;
 	struct kt_map
 		threads; /* By kt_thread_key(). A thread leaves when it is first seen to move. */
+	uint64_t opened;
 	uint64_t taken;
 	uint64_t counted;
 };
@@ -22,7 +23,9 @@ bool kt_census_init(struct kt_census *census, struct kt_names *names, uint64_t n
 		    struct kt_error *error);
 void kt_census_deinit(struct kt_census *census);
 
-void kt_census_forget(struct kt_census *census, const struct kt_identity *id);
+/* The thread has a slot, or had one. Its wait until it got that goes to the tally. */
+bool kt_census_forget(struct kt_census *census, const struct kt_thread_reading *reading,
+		      struct kt_tally *tally);
 /* After a cut, when every thread that has a slot or has ended has been forgotten. */
 bool kt_census_read(struct kt_census *census, struct kt_tally *tally, struct kt_error *error);
 

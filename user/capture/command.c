@@ -65,6 +65,7 @@ bool kt_command_release(struct kt_command *command, struct kt_error *error)
 
 	if (!command->pid)
 		return true;
+	command->released = true;
 	if (send(command->channel, "", 1, MSG_NOSIGNAL) != 1)
 		return kt_fail(error, "%s was ended before it could start", command->name);
 	if (read(command->channel, &reason, sizeof(reason)) != sizeof(reason))
@@ -79,10 +80,10 @@ bool kt_command_has_ended(struct kt_command *command)
 	return reap(command, WNOHANG);
 }
 
-void kt_command_finish(struct kt_command *command)
+bool kt_command_finish(struct kt_command *command)
 {
 	if (!command->pid)
-		return;
+		return true;
 	close(command->channel);
 	if (!kt_command_has_ended(command)) {
 		uint64_t deadline = kt_now() + GRACE;
@@ -93,4 +94,5 @@ void kt_command_finish(struct kt_command *command)
 		command->status = 0;
 	}
 	command->pid = 0;
+	return command->ended;
 }

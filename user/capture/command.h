@@ -11,6 +11,7 @@ struct kt_command {
 	const char *name;
 	pid_t pid;
 	int channel;
+	bool released;
 	bool ended;
 	int status; /* As a shell would give it. */
 };
@@ -20,7 +21,10 @@ bool kt_command_fork(struct kt_command *command, char *const *argv, bool stdout_
 /* Fails if exec does. */
 bool kt_command_release(struct kt_command *command, struct kt_error *error);
 bool kt_command_has_ended(struct kt_command *command);
-/* Asks a command that still runs to end, and waits a moment. That is no failure of its own. */
-void kt_command_finish(struct kt_command *command);
+/*
+ * Asks a command that still runs to end, and waits a moment. That is no failure of its own. False
+ * if it runs on.
+ */
+bool kt_command_finish(struct kt_command *command);
 
 #endif

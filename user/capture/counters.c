@@ -97,14 +97,14 @@ static bool read_slot(struct kt_counters *counters, uint32_t handle, struct kt_t
 
 	if (!kt_probes_read_slot(probes, handle, &slot) || slot.thread.kind == KT_THREAD_IDLE)
 		return true;
-	kt_census_forget(&counters->census, &slot.id);
 	now = (struct kt_thread_reading){ .id = slot.id, .thread = slot.thread };
 	now.cgroup = kt_names_cgroup(counters->names, slot.thread.cgroup);
 	now.open_wait_ns =
 		kt_open_wait(&slot.thread, &probes->cores[slot.thread.cpu].cpu, tally->end);
 	if (slot.thread.job.begin)
 		job = kt_names_work(counters->names, slot.thread.job.row);
-	if (!kt_tally_add_unfinished(tally, &now, job, tally->end))
+	if (!kt_census_forget(&counters->census, &now, tally) ||
+	    !kt_tally_add_unfinished(tally, &now, job, tally->end))
 		return false;
 	if (!probes->settings.bills)
 		return true;
@@ -128,11 +128,11 @@ bool kt_counters_bury(struct kt_counters *counters, const struct kt_obituary *ob
 							&(struct kt_thread_reading){ 0 };
 	const struct kt_peak *run = &now.thread.run_peak[1], *wait = &now.thread.bill.wait_peak[1];
 
-	kt_census_forget(&counters->census, &now.id);
 	kt_peak_offer(&now.thread.run_peak[0], run->ns, run->end);
 	kt_peak_offer(&now.thread.bill.wait_peak[0], wait->ns, wait->end);
 	now.cgroup = kt_names_cgroup(counters->names, now.thread.cgroup);
-	if (now.cgroup == KT_NONE || !kt_tally_add_thread(tally, &now, before, 0))
+	if (now.cgroup == KT_NONE || !kt_census_forget(&counters->census, &now, tally) ||
+	    !kt_tally_add_thread(tally, &now, before, 0))
 		return false;
 	kt_map_remove(&counters->threads, kt_thread_key(&now.id));
 	return true;

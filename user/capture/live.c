@@ -75,7 +75,8 @@ static bool create_sampler(struct kt_live *live, struct kt_error *error)
 	if (!kt_sampler_open(&live->sampler, &live->plan.sampling, &live->plan.sampled_cpus,
 			     live->catalog, error))
 		return false;
-	if (live->plan.sampling.pid || live->plan.sampling.kernel_frames_only)
+	if (live->plan.only_new_processes || live->plan.sampling.pid ||
+	    live->plan.sampling.kernel_frames_only)
 		return true;
 	if (kt_procfs_is_ours())
 		return kt_procfs_scan(&live->merge, KT_LANE_PAST) || kt_no_memory(error);

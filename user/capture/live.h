@@ -20,6 +20,7 @@ struct kt_live_plan {
 	bool sample;
 	struct kt_sampling sampling;
 	struct kt_cpus sampled_cpus;
+	bool only_new_processes; /* Those that run already need no names. */
 };
 
 struct kt_live;

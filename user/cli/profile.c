@@ -16,10 +16,16 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 
 	plan->probes.needs = KT_NEED_SWITCHES | KT_NEED_TASKS;
 	plan->probes.stream = plan->sample = true;
-	if (!request->all_cpus && !request->filter.cpus.end)
+	if (!request->argv || request->all_cpus || request->filter.cpus.end)
+		return;
+	/* An event that follows a process starts a new period in each child, and misses short ones.
+	 */
+	if (request->filter.cgroup || kt_may_trace(&ignored)) {
+		request->filter.command_only = plan->only_new_processes = true;
+	} else {
 		plan->sampling.pid = plan->probes.command_pid;
-	if (plan->sampling.pid && !request->filter.cgroup && !kt_may_trace(&ignored))
 		plan->trace = plan->probes.stream = false;
+	}
 }
 
 const struct cli_command cli_profile = {

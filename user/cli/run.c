@@ -12,13 +12,12 @@ struct run {
 	struct cli_viewer viewer;
 	struct kt_command command;
 	struct kt_live *live;
-	sigset_t signals;
+	sigset_t child_signal;
 	uint64_t start;
 	uint64_t stop;
 	uint64_t next_cut;
 	bool before_window;
 	bool page_is_due; /* Its tally is cut, and its events are still to come. */
-	bool interrupted;
 	bool ticking;
 	uint64_t ticked;
 };
@@ -66,11 +65,31 @@ static void set_up_process(struct run *run)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&run->signals);
-	sigaddset(&run->signals, SIGINT);
-	sigaddset(&run->signals, SIGTERM);
-	sigaddset(&run->signals, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &run->signals, NULL);
+	sigemptyset(&run->child_signal);
+	sigaddset(&run->child_signal, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &run->child_signal, NULL);
+}
+
+/* When the user first asked to stop, or 0. A signal's handler has no other place for it. */
+static volatile uint64_t interrupted;
+
+/* sudo and timeout can pass one signal on twice. A later one ends a run whose output is stuck. */
+static void on_interrupt(int number)
+{
+	if (!interrupted) {
+		interrupted = kt_now();
+	} else if (kt_now() - interrupted > KT_SECOND) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+static void catch_interrupts(void)
+{
+	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
 }
 
 static void announce(struct run *run)
@@ -78,7 +97,7 @@ static void announce(struct run *run)
 	const struct cli_request *request = run->request;
 	char duration[KT_NUMBER_MAX];
 
-	if (request->argv)
+	if (request->argv && run->stop == KT_NEVER)
 		cli_say("tracing until %s ends", request->argv[0]);
 	else if (run->stop != KT_NEVER)
 		cli_say("tracing for %s; Ctrl-C stops early",
@@ -130,6 +149,7 @@ static bool start(struct run *run, struct kt_error *error)
 	run->stop = MIN(request->stop ? request->stop : KT_NEVER,
 			request->duration_ns ? run->start + request->duration_ns : KT_NEVER);
 	run->next_cut = request->interval_ns ? run->start + request->interval_ns : KT_NEVER;
+	catch_interrupts();
 	announce(run);
 	return cli_viewer_open(viewer, "live", plan.trace && plan.probes.stream,
 			       plan.sample ? kt_live_sampling(run->live) : NULL, run->start,
@@ -174,9 +194,9 @@ static bool catch_up(struct run *run, struct kt_error *error)
 static void sleep_until(struct run *run, uint64_t time)
 {
 	uint64_t ns = MIN(kt_elapsed(kt_now(), time), kt_live_period(run->live));
-	int caught = sigtimedwait(&run->signals, NULL, &(struct timespec){ .tv_nsec = (long)ns });
 
-	run->interrupted |= caught == SIGINT || caught == SIGTERM;
+	if (!interrupted)
+		sigtimedwait(&run->child_signal, NULL, &(struct timespec){ .tv_nsec = (long)ns });
 }
 
 static bool cut_if_due(struct run *run, uint64_t now, struct kt_error *error)
@@ -202,7 +222,7 @@ static bool follow(struct run *run, struct kt_error *error)
 		sleep_until(run, MIN(run->before_window ? run->start : run->stop,
 				     run->page_is_due ? KT_NEVER : run->next_cut));
 		now = kt_now();
-		if (run->interrupted || now >= run->stop || kt_command_has_ended(&run->command))
+		if (interrupted || now >= run->stop || kt_command_has_ended(&run->command))
 			return true;
 		tick(run, now);
 		if (!cut_if_due(run, now, error) || !catch_up(run, error))
@@ -249,10 +269,13 @@ int cli_run_view(struct cli_request *request)
 	ok = start(&run, &error) && follow(&run, &error) && finish(&run, &error);
 	if (!ok && *error.text)
 		cli_say("%s", error.text);
-	kt_command_finish(&run.command);
+	if (run.command.released && !interrupted && !kt_command_has_ended(&run.command))
+		cli_say("%s is still running, and gets SIGTERM", run.command.name);
+	if (!kt_command_finish(&run.command))
+		cli_say("%s did not end, and runs on", run.command.name);
 	kt_live_destroy(run.live);
 	cli_viewer_deinit(&run.viewer);
-	if (run.command.status && !run.interrupted)
+	if (run.command.status && !interrupted)
 		return run.command.status;
 	return ok || !*error.text ? CLI_DONE : CLI_FAILED;
 }

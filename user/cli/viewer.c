@@ -64,11 +64,26 @@ bool cli_viewer_open(struct cli_viewer *viewer, const char *source, bool has_edg
 	return true;
 }
 
+static void note_unseen_cgroup(struct cli_viewer *viewer)
+{
+	const struct kt_filter *filter = &viewer->request->filter;
+
+	for (uint32_t cgroup = 0; cgroup < viewer->catalog.cgroups.strings.count; cgroup++)
+		if (kt_filter_cgroup(filter, &viewer->catalog, cgroup))
+			return;
+	if (filter->cgroup && viewer->catalog.cgroups.strings.count)
+		kt_catalog_note(&viewer->catalog,
+				"nothing has run in the cgroup %s so far; top --by cgroup lists "
+				"those in use",
+				filter->cgroup);
+}
+
 bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const struct cli_command *command = viewer->request->command;
 	const struct kt_page *page = &viewer->request->page;
 
+	note_unseen_cgroup(viewer);
 	if (viewer->pages++ && page->format == KT_FORMAT_TEXT)
 		fputc('\n', page->out);
 	if (command->print ? !command->print(page, &viewer->result) :

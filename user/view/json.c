@@ -92,9 +92,9 @@ static json_t *sampling_value(const struct kt_profile *profile)
 {
 	const struct kt_sampling *how = &profile->options.sampling;
 
-	return json_pack("{ss sI sI sI}", "event", kt_sampling_event(how), "hz",
-			 (json_int_t)how->hz, "samples", (json_int_t)profile->samples, "inferred",
-			 (json_int_t)profile->inferred);
+	return json_pack("{ss sI sI sI sI}", "event", kt_sampling_event(how), "hz",
+			 (json_int_t)how->hz, "taken", (json_int_t)profile->taken, "samples",
+			 (json_int_t)profile->samples, "inferred", (json_int_t)profile->inferred);
 }
 
 bool kt_json_head(const struct kt_page *page, const struct kt_result *result)

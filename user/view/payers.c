@@ -94,7 +94,9 @@ static bool add_tasks(struct kt_table *table, const struct kt_result *result, un
 		struct line *line;
 		uint32_t number;
 
-		if (!kt_filter_name(result->filter, thread->id.comm) ||
+		/* Otherwise the name is that of some kernel work. */
+		if ((result->filter->classes & KT_BIT(KT_CLASS_SCHED) &&
+		     !kt_filter_name(result->filter, thread->id.comm)) ||
 		    !kt_filter_thread(result->filter, result->catalog, &thread->id, thread->cgroup))
 			continue;
 		number = line_number(&groups, table, thread, by);
