@@ -21,6 +21,7 @@ from pathlib import Path
 LOADS = ["udp", "pipe", "tcp", "futex", "timer"]
 LOAD_CPU, TRACER_CPU = "1", "0"
 MIB = 1024 * 1024
+NOISE = 0.03
 
 
 @dataclass
@@ -129,7 +130,8 @@ def measure(tracers: list[Tracer], build: Path, load: str, rounds: int, seconds:
     for name, ns in cost.items():
         print(f"  {name:<20}{ns:+7.0f} ns")
     for target in TARGETS:
-        if target.ours in cost and cost.get(target.peer, 0) > 0:
+        # Below that, the peer has no probe in the load's path, or noise hides it.
+        if target.ours in cost and cost.get(target.peer, 0) > NOISE * statistics.median(bare):
             ratio = cost[target.ours] / cost[target.peer]
             print(f"  {target.ours} / {target.peer}: {ratio:.2f} (target {target.ratio})")
     if summaries:
