@@ -56,8 +56,8 @@ class Archive:
         run("apt-get", *self.options, "download", *packages, cwd=into)
         for deb in into.glob("*.deb"):
             if patterns:
-                run("sh", "-c", 'dpkg-deb --fsys-tarfile "$0" | tar -x --wildcards --occurrence "$@"',
-                    deb, *patterns, cwd=into)
+                script = 'dpkg-deb --fsys-tarfile "$0" | tar -x --wildcards --occurrence "$@"'
+                run("sh", "-c", script, deb, *patterns, cwd=into)
             else:
                 run("dpkg-deb", "-x", deb, into)
             deb.unlink()

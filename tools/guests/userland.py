@@ -60,5 +60,5 @@ def make_root(top: Path, build: Path, cache: Path, arch: str) -> Path:
 
 def pack(root: Path, module: Path, to: Path) -> None:
     """The kernel unpacks one archive after another."""
-    run("sh", "-c", '(cd "$0" && find . | cpio -oH newc && cd "$1" && echo "$2" | cpio -oH newc) >"$3"',
-        root, module.parent, module.name, to)
+    script = '(cd "$0" && find . | cpio -oH newc && cd "$1" && echo "$2" | cpio -oH newc) >"$3"'
+    run("sh", "-c", script, root, module.parent, module.name, to)
