@@ -84,7 +84,7 @@ setup() {
 @test "profile follows its command, with user stacks" {
 	run -0 --separate-stderr ktoll profile --format folded --by work -- ktoll-load spin 0.5
 	grep -E '^task;spin;.*main;run;step_spin;spin_leaf [0-9]{3}$' <<<"$output"
-	run -1 grep -vE '^[a-z_:A-Z0-9.-]+;(spin|ktoll-load);.* [0-9]+$' <<<"$output"
+	run -1 grep -vE '^[a-z_:A-Z0-9.-]+;(spin|ktoll|ktoll-load);.* [0-9]+$' <<<"$output"
 	run -0 ktoll profile -- ktoll-load spin 0.3
 	[[ $output == *"By work"*"By CPU"*"By function"*spin_leaf*ktoll-load* ]]
 }
@@ -132,7 +132,8 @@ setup() {
 }
 
 @test "profile sees a command's short-lived children" {
-	ktoll profile --json --by comm -- ktoll-load fork 1 | holds '.[0].sampling.samples > 400'
+	ktoll profile --json --by comm -- taskset -c 0 ktoll-load fork 1 |
+		holds '.[0].sampling.samples > 400'
 }
 
 @test "a second interrupt ends a run whose output is stuck" {

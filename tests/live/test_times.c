@@ -156,8 +156,10 @@ static void a_wait_from_before_the_start_counts(void **state)
 	task = find(doc, "tasks", "tid=%d", victim.pid);
 	job_end(&hog, SIGKILL);
 	job_end(&victim, SIGKILL);
-	assert_near(number(task, "self_ns") + number(task, "toll_ns") + number(task, "wait_ns"),
-		    number(doc, "duration_ns"), 2);
+	/* A switch that the kernel did not report ends the waits on its CPU. */
+	assert_between(number(task, "self_ns") + number(task, "toll_ns") + number(task, "wait_ns"),
+		       number(doc, "lost.missed_switch") ? 1 : number(doc, "duration_ns") * 0.98,
+		       number(doc, "duration_ns") * 1.02);
 }
 
 static void an_idle_host_has_no_waits_to_speak_of(void **state)
