@@ -102,8 +102,10 @@ static bool holds_the_planted_time(const struct planted *planted, const char *fi
 TIMED_TEST(an_hrtimer)
 {
 	struct planted planted = plant_many(shared_trace(0), "hrtimer", PLANTED, 10000);
+	char filter[64];
 
-	return holds_the_planted_time(&planted, TIMER);
+	snprintf(filter, sizeof(filter), TIMER " cpu=%d", load_cpu());
+	return holds_the_planted_time(&planted, filter);
 }
 
 TIMED_TEST(an_ipi)

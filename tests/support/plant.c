@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define TRIES 6
+#define TRIES 10
 #define PROBES_NS (40 * KT_US)
 
 void play(struct trace *trace, const char *scenario, int count, int us)

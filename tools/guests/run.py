@@ -16,6 +16,7 @@ from userland import make_root, pack
 
 TOP = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 600
+TESTS_FAILED = 3  # An exit status, for failures that the output has told of.
 MACHINES = {
     "amd64": ["qemu-system-x86_64"],
     "arm64": ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
@@ -90,7 +91,7 @@ def main() -> None:
         for text in pool.map(lambda guest: boot(guest, cache, options.tests), guests):
             print(text, flush=True)
             failed |= bool(re.search(r"^(not ok \d+ -|exited )", text, re.M))
-    sys.exit(failed)
+    sys.exit(TESTS_FAILED if failed else 0)
 
 
 if __name__ == "__main__":
