@@ -136,7 +136,8 @@ enum kt_level { KT_LEVEL_IRQ, KT_LEVEL_SOFT, KT_LEVEL_THREAD, KT_LEVELS };
 struct kt_cpu {
 	uint32_t bank;
 	uint16_t number;
-	uint16_t billed; /* Threads and cgroups are charged for their time on this CPU. */
+	uint8_t billed; /* Threads and cgroups are charged for their time on this CPU. */
+	uint8_t times_turns; /* Also the wall time of their turns, and the longest. */
 
 	uint32_t irq_depth;
 	uint8_t irq_seen;

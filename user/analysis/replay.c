@@ -137,8 +137,9 @@ void kt_replay_destroy(struct kt_replay *replay)
 /* Moves a thread's figures to the tally, and leaves its handle blank. */
 static void retire(struct kt_replay *replay, struct kt_replayed_thread *thread)
 {
-	if (replay->options.tally && !kt_tally_add_thread(replay->options.tally, &thread->reading,
-							  &(struct kt_thread_reading){ 0 }, 0))
+	if (replay->options.tally && thread->reading.thread.kind != KT_THREAD_IDLE &&
+	    !kt_tally_add_thread(replay->options.tally, &thread->reading,
+				 &(struct kt_thread_reading){ 0 }, 0))
 		replay->out_of_memory = true;
 	*thread = (struct kt_replayed_thread){ .wait_ns = KT_UNKNOWN };
 }
@@ -196,7 +197,7 @@ static void open_cpu(struct kt_host *host, struct kt_replayed_thread *thread, ui
 		memset(host->cpu.raises, 0, sizeof(host->cpu.raises));
 		forget_pairings(host->replay);
 	}
-	host->cpu.billed = 1;
+	host->cpu.billed = host->cpu.times_turns = 1;
 	host->seeing = true;
 	host->opened = kt_open(host, &host->cpu, &thread->reading.thread, handle);
 	start_turn(host, thread, KT_UNKNOWN);

@@ -100,6 +100,8 @@ static bool map_tables(struct kt_probes *probes, const struct kt_probe_plan *pla
 		probes->cores[cpu].cpu.number = cpu;
 		probes->cores[cpu].cpu.billed = probes->settings.bills &&
 						kt_cpus_select(&plan->billed_cpus, cpu);
+		probes->cores[cpu].cpu.times_turns = probes->cores[cpu].cpu.billed &&
+						     plan->needs & KT_NEED_TURNS;
 		own[KT_SLOT_IDLE].thread.kind = KT_THREAD_IDLE;
 		own[KT_SLOT_OTHER].thread.kind = KT_THREAD_OTHER;
 	}

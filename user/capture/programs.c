@@ -64,7 +64,7 @@ unsigned int kt_needs_of_classes(unsigned int classes)
 		[KT_CLASS_WORKQUEUE] = KT_NEED_SWITCHES | KT_NEED_QUEUEING,
 		/* A raise tells toll from inline time. */
 		[KT_CLASS_SCHED] = KT_NEED_SWITCHES | KT_NEED_TASKS | KT_NEED_WAKEUPS |
-				   KT_NEED_RAISES,
+				   KT_NEED_TURNS | KT_NEED_RAISES,
 	};
 	unsigned int needs = 0;
 

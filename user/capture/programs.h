@@ -14,7 +14,8 @@ enum kt_need {
 	KT_NEED_SWITCHES = 4, /* For work items and IRQ threads. */
 	KT_NEED_TASKS = 8, /* Every thread and cgroup, and the ledger. */
 	KT_NEED_WAKEUPS = 16,
-	KT_NEED_ALL = 31,
+	KT_NEED_TURNS = 32, /* The wall time of threads' turns on a CPU. */
+	KT_NEED_ALL = 63,
 };
 
 /* What it takes to show these classes' times and waits. */

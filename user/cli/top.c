@@ -11,7 +11,7 @@ static const struct cli_sort_key sort_keys[] = {
 static void plan(struct cli_request *request, struct kt_live_plan *plan)
 {
 	request->filter.classes |= KT_BIT(KT_CLASS_SCHED);
-	plan->probes.needs = kt_needs_of_classes(KT_BIT(KT_CLASS_SCHED));
+	plan->probes.needs = kt_needs_of_classes(KT_BIT(KT_CLASS_SCHED)) & ~KT_NEED_TURNS;
 }
 
 const struct cli_command cli_top = {

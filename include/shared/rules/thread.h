@@ -230,10 +230,10 @@ KT_INLINE uint64_t kt_switch(struct kt_host *host, struct kt_cpu *cpu, struct kt
 	if (KT_RARELY(cpu->soft.vector.begin))
 		kt_soft_park(cpu, now);
 	stat = kt_thread_charge(host, cpu, prev, &at);
-	if (prev->kind != KT_THREAD_IDLE && cpu->billed) {
+	prev->runs += cpu->billed;
+	if (KT_RARELY(cpu->times_turns)) {
 		uint64_t ns = kt_elapsed(cpu->switched, now);
 
-		prev->runs++;
 		prev->wall_ns += ns;
 		kt_peak_offer(&prev->run_peak[cpu->bank & 1], ns, now);
 	}
