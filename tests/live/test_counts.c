@@ -57,7 +57,7 @@ static json_t *compare(const char *load, json_t **measured)
 	trace_cut(trace, false);
 	outer_after = read_counters();
 	doc = trace_summary(trace);
-	assert_no_loss(doc);
+	assert_no_loss_in_flood(doc);
 	unseen = 1 + PER_MISSED_SWITCH * number(doc, "lost.missed_switch");
 	json_object_foreach(after, label, counts)
 		for (int cpu = 0; cpu <= load_cpu(); cpu++) {
@@ -145,7 +145,7 @@ static void other_tracers_see_the_same(void **state)
 	load = trace_load(trace, "udp 5000x");
 	require(read(fd, &by_perf, sizeof(by_perf)) == sizeof(by_perf));
 	doc = trace_page(trace);
-	assert_no_loss(doc);
+	assert_no_loss_in_flood(doc);
 	assert_between(by_perf, number(load, "steps"),
 		       sum(doc, "rows", "count", "class=softirq cpu=%d", load_cpu()));
 	assert_near(sum(job_json(&other, SIGINT), "rows", "count", "name=NET_RX cpu=%d",

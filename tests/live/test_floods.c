@@ -57,7 +57,7 @@ static void short_lived_processes_lose_no_time(void **state)
 			"ktoll-load fork %lux",
 			load_cpu(), processes);
 	doc = job_json(&job, 0);
-	assert_no_loss(doc);
+	assert_no_loss_in_flood(doc);
 	assert_int_equal(sum(doc, "tasks", "threads", "comm=fork"), processes + 1);
 	assert_int_equal(json_array_size(member(doc, "tasks")), 1);
 	assert_near(sum(doc, "cgroups", "self_ns", " "), sum(doc, "cpus", "task_ns", " "), 0.001);
@@ -90,7 +90,7 @@ static void ten_thousand_work_structs_share_a_row(void **state)
 	doc = job_json(&job, 0);
 	assert_int_equal(sum(doc, "rows", "count", "name=aio_poll_complete_work"), 10000);
 	assert_int_equal(sum(doc, "rows", "wait.count", "name=aio_poll_complete_work"), 10000);
-	assert_no_loss(doc);
+	assert_no_loss_in_flood(doc);
 	assert_totals_are_whole(doc);
 }
 

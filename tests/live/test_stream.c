@@ -65,7 +65,8 @@ static void compare_threads(const struct trace *trace)
 	}
 }
 
-static void the_replay_gives_the_kernels_figures(void **state)
+/* The two can only agree after a run in which no ring was full. */
+static struct trace *trace_all_kinds_of_load(int tries)
 {
 	struct trace *trace = trace_start(0);
 	struct job load = job_start("ktoll-load mix 1 && ktoll-load pipe 0.3 && "
@@ -73,6 +74,16 @@ static void the_replay_gives_the_kernels_figures(void **state)
 
 	trace_follow(trace, &load);
 	trace_cut(trace, true);
+	if (!trace->tally.lost[KT_LOSS_RING_FULL] || tries == 1)
+		return trace;
+	trace_destroy(trace);
+	return trace_all_kinds_of_load(tries - 1);
+}
+
+static void the_replay_gives_the_kernels_figures(void **state)
+{
+	struct trace *trace = trace_all_kinds_of_load(in_guest() ? 5 : 1);
+
 	assert_no_loss(trace_summary(trace));
 	for (const struct kt_event *event; (event = kt_live_next(trace->live, KT_NEVER));)
 		require(kt_pipeline_event(&trace->pipeline, event));

@@ -78,11 +78,21 @@ const json_t *find(const json_t *doc, const char *table, const char *format, ...
 	return next_line(doc, table, filter, &place);
 }
 
-void assert_no_loss(const json_t *doc)
+static void assert_lost_only(const json_t *doc, uint64_t in_guest)
 {
 	uint64_t excused = number(doc, "lost.sampler_throttled") +
-			   (getenv("KTOLL_GUEST") ? 0 : number(doc, "lost.missed_switch"));
+			   (getenv("KTOLL_GUEST") ? in_guest : number(doc, "lost.missed_switch"));
 
 	if (number(doc, "lost.total") != excused)
 		fail_msg("lost %s", json_dumps(member(doc, "lost"), 0));
+}
+
+void assert_no_loss(const json_t *doc)
+{
+	assert_lost_only(doc, 0);
+}
+
+void assert_no_loss_in_flood(const json_t *doc)
+{
+	assert_lost_only(doc, number(doc, "lost.ring_full"));
 }

@@ -22,5 +22,7 @@ const json_t *find(const json_t *doc, const char *table, const char *filter, ...
  * with no tick for long, and on some hosts it hides certain threads from tracing.
  */
 void assert_no_loss(const json_t *doc);
+/* Under a flood, edges may also be lost in a guest: its CPUs take turns, so the reader's stalls. */
+void assert_no_loss_in_flood(const json_t *doc);
 
 #endif

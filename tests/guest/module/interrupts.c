@@ -208,14 +208,21 @@ static int play_tasklet(int count)
 /* With interrupts on, for long enough that a real-time thread can take the CPU in between. */
 static void kt_long_tasklet(struct tasklet_struct *tasklet)
 {
-	u64 last;
+	u64 goal = meters[MAIN].self_ns + length_ns, last = now();
+	unsigned long switches = current->nivcsw;
 
 	begin(MAIN);
-	for (last = now(); meters[MAIN].self_ns < (meters[MAIN].count + 1) * length_ns;) {
-		u64 step = now() - last;
+	while (meters[MAIN].self_ns < goal) {
+		unsigned long flags, preempted;
+		u64 step;
 
+		local_irq_save(flags);
+		step = now() - last;
+		preempted = READ_ONCE(current->nivcsw) - switches;
+		local_irq_restore(flags);
 		last += step;
-		*(step < NSEC_PER_MSEC ? &meters[MAIN].self_ns : &meters[MAIN].asleep_ns) += step;
+		switches += preempted;
+		*(preempted ? &meters[MAIN].asleep_ns : &meters[MAIN].self_ns) += step;
 	}
 	end(MAIN);
 }
