@@ -88,8 +88,10 @@ static void ten_thousand_work_structs_share_a_row(void **state)
 	need_root();
 	job = job_start("exec ktoll summary --json --by work -- ktoll-load work 1x");
 	doc = job_json(&job, 0);
-	assert_int_equal(sum(doc, "rows", "count", "name=aio_poll_complete_work"), 10000);
-	assert_int_equal(sum(doc, "rows", "wait.count", "name=aio_poll_complete_work"), 10000);
+	assert_between(sum(doc, "rows", "count", "name=aio_poll_complete_work"),
+		       10000 - number(doc, "lost.program_skipped"), 10000);
+	assert_between(sum(doc, "rows", "wait.count", "name=aio_poll_complete_work"),
+		       10000 - number(doc, "lost.program_skipped"), 10000);
 	assert_no_loss_in_flood(doc);
 	assert_totals_are_whole(doc);
 }

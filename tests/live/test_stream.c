@@ -65,7 +65,7 @@ static void compare_threads(const struct trace *trace)
 	}
 }
 
-/* The two can only agree after a run in which no ring was full. */
+/* The two can only agree after a run without loss. */
 static struct trace *trace_all_kinds_of_load(int tries)
 {
 	struct trace *trace = trace_start(0);
@@ -74,7 +74,8 @@ static struct trace *trace_all_kinds_of_load(int tries)
 
 	trace_follow(trace, &load);
 	trace_cut(trace, true);
-	if (!trace->tally.lost[KT_LOSS_RING_FULL] || tries == 1)
+	if (!(trace->tally.lost[KT_LOSS_RING_FULL] + trace->tally.lost[KT_LOSS_SKIPPED]) ||
+	    tries == 1)
 		return trace;
 	trace_destroy(trace);
 	return trace_all_kinds_of_load(tries - 1);

@@ -204,7 +204,8 @@ static void a_spike_is_in_one_interval_only(void **state)
 				       number(row, "wait.total_ns") / number(row, "wait.count"),
 				       number(row, "wait.total_ns"));
 		}
-		assert_int_equal(count, i == 1 ? 10000 : 3);
+		assert_between(i == 1 ? 10000 : 3, count,
+			       count + number(doc, "lost.program_skipped"));
 	}
 }
 

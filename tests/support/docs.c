@@ -94,5 +94,8 @@ void assert_no_loss(const json_t *doc)
 
 void assert_no_loss_in_flood(const json_t *doc)
 {
-	assert_lost_only(doc, number(doc, "lost.ring_full"));
+	uint64_t skipped = number(doc, "lost.program_skipped");
+
+	assert_lost_only(doc, number(doc, "lost.ring_full") + skipped +
+				      MIN(skipped, number(doc, "lost.unmatched_edge")));
 }

@@ -22,7 +22,10 @@ const json_t *find(const json_t *doc, const char *table, const char *filter, ...
  * with no tick for long, and on some hosts it hides certain threads from tracing.
  */
 void assert_no_loss(const json_t *doc);
-/* Under a flood, edges may also be lost in a guest: its CPUs take turns, so the reader's stalls. */
+/*
+ * Under a flood a guest may lose more. Its CPUs take turns, so the reader's stalls; and the newest
+ * kernels skip a program while another thread is preempted in it.
+ */
 void assert_no_loss_in_flood(const json_t *doc);
 
 #endif
