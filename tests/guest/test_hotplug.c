@@ -18,10 +18,7 @@ static void assert_ledgers_are_whole(const json_t *doc)
 
 	assert_no_loss(doc);
 	json_array_foreach(member(doc, "cpus"), i, cpu)
-		assert_near(number(cpu, "task_ns") + number(cpu, "workqueue_ns") +
-				    number(cpu, "softirq_ns") + number(cpu, "irq_ns") +
-				    number(cpu, "idle_ns"),
-			    number(cpu, "elapsed_ns"), 0.1);
+		assert_near(ledger_of(cpu), number(cpu, "elapsed_ns"), 0.1);
 }
 
 static void assert_cpu_is_traced_and_sampled(struct trace *trace, int cpu)

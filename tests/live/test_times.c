@@ -7,12 +7,6 @@
 #include "base/file.h"
 #include "support/trace.h"
 
-static uint64_t ledger_of(const json_t *cpu)
-{
-	return number(cpu, "task_ns") + number(cpu, "workqueue_ns") + number(cpu, "softirq_ns") +
-	       number(cpu, "irq_ns") + number(cpu, "idle_ns");
-}
-
 static void each_ledger_adds_up_to_the_time_that_passed(void **state)
 {
 	struct trace *trace = shared_trace(0);

@@ -78,6 +78,12 @@ const json_t *find(const json_t *doc, const char *table, const char *format, ...
 	return next_line(doc, table, filter, &place);
 }
 
+uint64_t ledger_of(const json_t *cpu)
+{
+	return number(cpu, "task_ns") + number(cpu, "workqueue_ns") + number(cpu, "softirq_ns") +
+	       number(cpu, "irq_ns") + number(cpu, "idle_ns");
+}
+
 static void assert_lost_only(const json_t *doc, uint64_t in_guest)
 {
 	uint64_t excused = number(doc, "lost.sampler_throttled") +

@@ -17,6 +17,9 @@ uint64_t sum(const json_t *doc, const char *table, const char *key, const char *
 const json_t *find(const json_t *doc, const char *table, const char *filter, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* The sum of the columns of one line of "cpus". */
+uint64_t ledger_of(const json_t *cpu);
+
 /*
  * Two kinds are the kernel's doing, and pass. It throttles the sampling of a CPU that has been idle
  * with no tick for long, and on some hosts it hides certain threads from tracing.

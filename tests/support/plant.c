@@ -47,9 +47,9 @@ bool agrees(const char *what, uint64_t measured, uint64_t truth, uint64_t spans)
 	uint64_t off = MAX(measured, truth) - MIN(measured, truth);
 	bool near = off <= truth / 20 + spans * PROBES_NS;
 
-	if (!near || getenv("KTOLL_SHOW_TIMES"))
-		printf("# %s: %llu us beside %llu us%s\n", what, measured / KT_US, truth / KT_US,
-		       near ? "" : ", too far");
+	if (!near)
+		printf("# %s: %llu us beside %llu us, too far\n", what, measured / KT_US,
+		       truth / KT_US);
 	return near;
 }
 

@@ -49,7 +49,7 @@ struct kt_profile {
 bool kt_profile_init(struct kt_profile *profile, const struct kt_profile_options *options);
 void kt_profile_deinit(struct kt_profile *profile);
 
-/* Give it each event after the replay has had it, and each span that the replay tells of. */
+/* Give it each event but the edges, after the replay has had it, and each span of the replay. */
 bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event);
 bool kt_profile_span(struct kt_profile *profile, const struct kt_span *span);
 

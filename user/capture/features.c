@@ -43,12 +43,14 @@ static void find_pinning(struct kt_features *features)
 	if (info < 0 || pin < 0 || unpin < 0)
 		return;
 	type = btf__type_by_id(btf, info);
-	for (int i = 0; i < btf_vlen(type); i++)
-		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), "might_"
-										     "sleep")) {
+	for (int i = 0; i < btf_vlen(type); i++) {
+		const char *member = btf__name_by_offset(btf, btf_members(type)[i].name_off);
+
+		if (!strcmp(member, "might_sleep")) {
 			features->pin = pin;
 			features->unpin = unpin;
 		}
+	}
 }
 
 bool kt_features_init(struct kt_features *features, struct kt_error *error)

@@ -52,17 +52,14 @@ static bool take_notices(struct kt_live *live)
 
 static bool create_probes(struct kt_live *live, struct kt_error *error)
 {
-	struct kt_error why;
-
 	if (!kt_probes_load(&live->probes, &live->plan.probes, live->catalog, error))
 		return false;
 	live->notices = ring_buffer__new(live->probes.notices_fd, take_notice, live, NULL);
 	if (!live->notices)
 		return kt_fail(error, "cannot map the BPF ring buffer: %m");
 	/* To read them in the middle of a reading would let the tables run on for long. */
-	if (!live->probes.settings.can_name_functions &&
-	    !kt_kallsyms_load(live->names.kallsyms, &why))
-		kt_catalog_note(live->catalog, "%s", why.text);
+	if (!live->probes.settings.can_name_functions)
+		kt_kallsyms_load_or_note(live->names.kallsyms, live->catalog);
 	/* Loading went through some tens of megabytes. */
 	malloc_trim(0);
 	if (live->plan.probes.stream && !kt_stream_announce_all(&live->stream, 0))

@@ -12,12 +12,10 @@ void kt_names_deinit(struct kt_names *names)
 /* A work function's address is its first byte, so any other hit would be a false name. */
 static const char *look_up_function(struct kt_names *names, uint64_t address)
 {
-	struct kt_error error;
 	const char *name;
 	uint64_t start;
 
-	if (!kt_kallsyms_load(names->kallsyms, &error))
-		kt_catalog_note(names->catalog, "%s", error.text);
+	kt_kallsyms_load_or_note(names->kallsyms, names->catalog);
 	name = kt_symtab_find(&names->kallsyms->table, address, &start);
 	return name && start == address ? name : "[unknown]";
 }

@@ -121,7 +121,6 @@ static bool start(struct run *run, struct kt_error *error)
 	struct cli_request *request = run->request;
 	struct cli_viewer *viewer = &run->viewer;
 	struct kt_live_plan plan = { .trace = true };
-	struct kt_error ignored;
 
 	if (!cli_viewer_init(viewer, request, error) ||
 	    (request->argv && !kt_command_fork(&run->command, request->argv,
@@ -137,9 +136,8 @@ static bool start(struct run *run, struct kt_error *error)
 						  "privilege, so every sample counts as the "
 						  "task's");
 	/* To read them in mid-run would keep the reader from the rings for too long. */
-	if (plan.sample && (request->interval_ns || !request->command->print) &&
-	    !kt_kallsyms_load(&viewer->kallsyms, &ignored))
-		kt_catalog_note(&viewer->catalog, "%s", ignored.text);
+	if (plan.sample && (request->interval_ns || !request->command->print))
+		kt_kallsyms_load_or_note(&viewer->kallsyms, &viewer->catalog);
 	run->live = kt_live_create(&plan, &viewer->catalog, &viewer->kallsyms, error);
 	if (!run->live || !kt_live_start(run->live, error))
 		return false;

@@ -81,11 +81,10 @@ static int by_space(const void *a, const void *b, void *frames)
 static const char *enter_space(struct kt_frames *frames, int64_t space, struct kt_symtab *table)
 {
 	const struct kt_object *object;
-	struct kt_error error;
 	const char *slash;
 
-	if (space == SPACE_KERNEL && !kt_kallsyms_load(frames->kallsyms, &error))
-		kt_catalog_note(frames->catalog, "%s", error.text);
+	if (space == SPACE_KERNEL)
+		kt_kallsyms_load_or_note(frames->kallsyms, frames->catalog);
 	if (space < 0)
 		return space == SPACE_UNMAPPED ? "[unknown]" : KT_KERNEL_OBJECT;
 	object = kt_intern_at(&frames->tasks->objects, space);

@@ -109,3 +109,11 @@ bool kt_kallsyms_load(struct kt_kallsyms *kallsyms, struct kt_error *error)
 	kt_symtab_finish(&kallsyms->table);
 	return true;
 }
+
+void kt_kallsyms_load_or_note(struct kt_kallsyms *kallsyms, struct kt_catalog *catalog)
+{
+	struct kt_error error;
+
+	if (!kt_kallsyms_load(kallsyms, &error))
+		kt_catalog_note(catalog, "%s", error.text);
+}

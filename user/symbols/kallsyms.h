@@ -3,6 +3,7 @@
 #define KT_SYMBOLS_KALLSYMS_H
 
 #include "base/error.h"
+#include "model/catalog.h"
 #include "symbols/symtab.h"
 
 /* All zeros stands for the running kernel's. */
@@ -20,6 +21,9 @@ void kt_kallsyms_deinit(struct kt_kallsyms *kallsyms);
  * loaded: addresses then have no name, which is better than a false one.
  */
 bool kt_kallsyms_load(struct kt_kallsyms *kallsyms, struct kt_error *error);
+
+/* For callers that go on without names: a failure becomes a note. */
+void kt_kallsyms_load_or_note(struct kt_kallsyms *kallsyms, struct kt_catalog *catalog);
 
 /* The running kernel's code has changed. */
 static inline void kt_kallsyms_expire(struct kt_kallsyms *kallsyms)
