@@ -5,17 +5,19 @@ CLANG ?= clang
 BPFTOOL ?= $(shell tools/find-bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
+FUZZ_SECONDS ?= 60
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 JOBS := -j$(shell nproc)
 
 TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
-LIBRARIES := libbpf libelf libdw jansson
+LIBRARIES := libbpf libelf libdw jansson libzstd zlib libtraceevent
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -pthread
 # Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
 BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -ffreestanding $(WARNINGS) -Wno-unused-parameter \
 	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell uname -m)-linux-gnu \
@@ -28,7 +30,7 @@ LOAD := $(call objects,$(wildcard tools/load/*.c))
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
-.PHONY: all programs demo test test-guests bench lint format clean
+.PHONY: all programs demo test test-guests fuzz bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -72,6 +74,9 @@ $(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
 $(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -lcmocka -o $@
 
+$(BUILD)/ktoll-fuzz: $(BUILD)/tests/fuzz/views.o $(filter-out %/main.o,$(CLI)) $(BUILD)/core.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(KT_LIBS) -o $@
+
 demo:
 	@tools/install-deps build
 	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load
@@ -86,6 +91,11 @@ test-guests:
 	@tools/install-deps build test guests
 	$(MAKE) $(JOBS) -s programs
 	@BUILD=$(BUILD) tests/run guests
+
+fuzz:
+	@tools/install-deps build test fuzz
+	$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' $(BUILD)/fuzz/ktoll-fuzz
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 bench:
 	@tools/install-deps build bench

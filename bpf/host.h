@@ -16,7 +16,7 @@ KT_INLINE uint64_t kt_host_clock(struct kt_host *host)
 
 KT_INLINE struct kt_stat *kt_host_stat(struct kt_host *host, uint32_t index)
 {
-	struct kt_row *row = element(&rows, index);
+	struct kt_row *row = settings.figures ? element(&rows, index) : 0;
 
 	return row ? &row->stat : 0;
 }

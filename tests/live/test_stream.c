@@ -89,7 +89,7 @@ static void the_replay_gives_the_kernels_figures(void **state)
 	for (const struct kt_event *event; (event = kt_live_next(trace->live, KT_NEVER));)
 		require(kt_pipeline_event(&trace->pipeline, event));
 	trace->replayed.end = trace->tally.end;
-	require(kt_replay_finish(trace->pipeline.replay));
+	require(kt_replay_cut(trace->pipeline.replay));
 	assert_at_least(trace->tally.works.count, 5);
 	assert_at_least(trace->tally.threads.count, 100);
 	compare_works(trace);

@@ -196,7 +196,7 @@ static void every_nanosecond_goes_to_the_innermost(void **state)
 		kt_tally_init(&tally);
 		play(&model);
 		tally.end = model.now;
-		require(kt_replay_finish(model.replay));
+		require(kt_replay_cut(model.replay));
 		compare(&model, &tally);
 		kt_replay_destroy(model.replay);
 		kt_tally_clear(&tally);

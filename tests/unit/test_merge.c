@@ -34,6 +34,33 @@ static void lanes_that_are_nearly_in_order_come_out_in_order(void **state)
 	kt_merge_deinit(&merge);
 }
 
+static void appended_events_come_out_in_order_and_ties_as_they_went_in(void **state)
+{
+	uint64_t seed = 3, taken = 0;
+	struct kt_merge merge = { 0 };
+	struct kt_event last = { 0 }, *events;
+
+	for (uint64_t round = 1, number = 0; round <= 50; round++) {
+		for (int run = 0; run < 5; run++)
+			for (uint64_t time = round * 1000; time < round * 1000 + 1500;
+			     time += random_below(&seed, 2 + run * run))
+				require(kt_merge_append(&merge,
+							&(struct kt_event){ .time = time,
+									    .id = ++number }));
+		for (size_t count;
+		     (count = kt_merge_take(&merge, round == 50 ? KT_NEVER : round * 1000 + 999,
+					    &events));
+		     taken += count)
+			for (size_t i = 0; i < count; last = events[i++])
+				assert_true(
+					events[i].time > last.time ||
+					(events[i].time == last.time && events[i].id > last.id));
+		assert_true(round < 50 || taken == number);
+	}
+	assert_at_most(merge.lanes.count, 20);
+	kt_merge_deinit(&merge);
+}
+
 static void a_late_event_is_counted(void **state)
 {
 	struct kt_merge merge = { 0 };
@@ -56,26 +83,28 @@ static void a_record_may_wrap_around_its_ring(void **state)
 	static uint64_t scratch[KT_RECORD_WORDS];
 	struct kt_ring ring = { .page = &memory.page, .size = sizeof(memory.words), .tail = 40 };
 	struct perf_event_header header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 32 };
+	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+						       PERF_SAMPLE_TIME };
+	struct kt_record record;
+	struct kt_codec codec;
 	struct kt_error error;
-	struct kt_event event;
 
 	memcpy(&memory.words[5], &header, sizeof(header));
 	memory.page.data_offset = sizeof(memory.page);
 	memory.page.data_head = 72;
 	kt_ring_begin(&ring);
-	assert_int_equal(kt_record_decode(kt_ring_next(&ring, scratch),
-					  KT_SAMPLE_FIELDS & ~PERF_SAMPLE_CALLCHAIN, &event,
-					  &error),
-			 KT_DECODED);
+	kt_codec_init(&codec, &attr, false);
+	assert_true(kt_record_decode(&codec, (const char *)kt_ring_next(&ring, scratch), &record,
+				     &error));
 	assert_null(kt_ring_next(&ring, scratch));
 	kt_ring_end(&ring);
 	assert_int_equal(memory.page.data_tail, 72);
-	assert_int_equal(event.time, 777);
-	assert_int_equal(event.sample->tid, 6);
-	assert_int_equal(event.sample->addresses[0], 0x1234);
-	free(event.detail);
-	assert_int_equal(kt_record_decode((void *)scratch, KT_SAMPLE_FIELDS, &event, &error),
-			 KT_DECODE_FAILED);
+	assert_int_equal(record.stamp.time, 777);
+	assert_int_equal(record.stamp.tid, 6);
+	assert_int_equal(record.sample.ip, 0x1234);
+	attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	kt_codec_init(&codec, &attr, false);
+	assert_false(kt_record_decode(&codec, (const char *)scratch, &record, &error));
 }
 
 enum { TIMER, DEVICE, NET_RX, WORKS };
@@ -133,7 +162,7 @@ static uint64_t samples_of(const struct bench *bench, uint32_t doing)
 
 	for (uint32_t i = 0; i < profile->counts.count; i++)
 		if (kt_profile_stack(profile, i, &depth)->doing == doing)
-			samples += profile->counts.at[i];
+			samples += profile->counts.at[i].count;
 	return samples;
 }
 
@@ -200,6 +229,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lanes_that_are_nearly_in_order_come_out_in_order),
+		cmocka_unit_test(appended_events_come_out_in_order_and_ties_as_they_went_in),
 		cmocka_unit_test(a_late_event_is_counted),
 		cmocka_unit_test(a_record_may_wrap_around_its_ring),
 		cmocka_unit_test(a_timer_sample_is_of_what_the_timer_interrupted),

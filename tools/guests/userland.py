@@ -9,15 +9,17 @@ from archive import Archive, run
 from kernels import BOOKWORM, CROSS
 
 ARM64_PACKAGES = """libbpf-dev libbpf1 libelf-dev libelf1 libdw-dev libdw1 libjansson-dev
-    libjansson4 libcmocka-dev libcmocka0 zlib1g libzstd1 liblzma5 libbz2-1.0""".split()
+    libjansson4 libcmocka-dev libcmocka0 zlib1g zlib1g-dev libzstd1 libzstd-dev liblzma5
+    libbz2-1.0 libtraceevent1 libtraceevent-dev""".split()
 
 
 def fetch_sysroot(cache: Path, arch: str) -> Path:
     sysroot = cache / f"sysroot-{arch}"
-    if not (sysroot / "whole").exists():
-        packages = ["busybox-static"] + (ARM64_PACKAGES if arch == "arm64" else [])
+    packages = ["busybox-static"] + (ARM64_PACKAGES if arch == "arm64" else [])
+    stamp = sysroot / "whole"
+    if not stamp.exists() or stamp.read_text().split() != packages:
         Archive(cache, BOOKWORM.split(), arch).unpack(packages, sysroot)
-        (sysroot / "whole").touch()
+        stamp.write_text(" ".join(packages))
     return sysroot
 
 
@@ -25,8 +27,9 @@ def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     """Builds for arm64, and returns the folders of the libraries."""
     folders = [sysroot / "usr/lib/aarch64-linux-gnu", sysroot / "lib/aarch64-linux-gnu"]
     run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
-        f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true", "KT_LIBS=-lbpf -lelf -ldw -ljansson -lm",
-        f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
+        f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true",
+        "KT_LIBS=-lbpf -lelf -ldw -ljansson -lzstd -lz -ltraceevent -lm -pthread",
+        f"CFLAGS=-O2 -isystem {sysroot}/usr/include -isystem {sysroot}/usr/include/traceevent",
         f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "programs")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]
 

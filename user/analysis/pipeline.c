@@ -4,7 +4,7 @@ static bool on_span(void *context, const struct kt_span *span)
 {
 	struct kt_pipeline *pipeline = context;
 
-	return (!pipeline->profile || kt_profile_span(pipeline->profile, span)) &&
+	return kt_profile_span(pipeline->profile, span) &&
 	       (!pipeline->outer.on_span || pipeline->outer.on_span(pipeline->outer.context, span));
 }
 
@@ -15,9 +15,14 @@ bool kt_pipeline_init(struct kt_pipeline *pipeline, const struct kt_replay_optio
 
 	*pipeline = (struct kt_pipeline){ 0 };
 	if (replay) {
+		struct kt_replay_options inner = *replay;
+
 		pipeline->outer = *replay;
-		pipeline->replay = kt_replay_create(&(struct kt_replay_options){
-			.tally = replay->tally, .on_span = on_span, .context = pipeline });
+		if (profile) {
+			inner.on_span = on_span;
+			inner.context = pipeline;
+		}
+		pipeline->replay = kt_replay_create(&inner);
 		if (!pipeline->replay)
 			return false;
 	}

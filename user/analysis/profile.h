@@ -15,8 +15,15 @@ struct kt_stack {
 	const char *comm;
 	uint32_t doing; /* As kt_replay_doing() gives it. */
 	uint16_t cpu;
-	uint16_t inferred;
+	uint16_t event : 15;
+	uint16_t inferred : 1;
 	uint32_t frames[]; /* From the leaf to the root. */
+};
+
+/* A sample weighs its period: the cycles, nanoseconds or other events that it stands for. */
+struct kt_samples {
+	uint64_t count;
+	uint64_t weight;
 };
 
 struct kt_profile_options {
@@ -24,6 +31,7 @@ struct kt_profile_options {
 	const struct kt_filter *filter;
 	struct kt_catalog *catalog;
 	struct kt_kallsyms *kallsyms;
+	struct kt_carried *carried; /* NULL when live. */
 	const struct kt_replay *replay; /* NULL when kernel work is not traced. */
 	const char *symfs;
 	uint32_t max_frames;
@@ -36,7 +44,8 @@ struct kt_profile {
 	struct kt_tasks tasks;
 	struct kt_frames frames;
 	struct kt_intern stacks;
-	KT_VEC(uint64_t) counts; /* By stack. */
+	KT_VEC(struct kt_samples) counts; /* By stack. */
+	KT_VEC(struct kt_samples) totals; /* By event. */
 	uint64_t taken; /* Before the filters. */
 	uint64_t samples;
 	uint64_t inferred;
@@ -52,6 +61,9 @@ void kt_profile_deinit(struct kt_profile *profile);
 /* Give it each event but the edges, after the replay has had it, and each span of the replay. */
 bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event);
 bool kt_profile_span(struct kt_profile *profile, const struct kt_span *span);
+
+/* The first event that has samples, or 0. */
+uint32_t kt_profile_first_event(const struct kt_profile *profile);
 
 /* Forgets the stacks, for a new interval. */
 void kt_profile_reset(struct kt_profile *profile);

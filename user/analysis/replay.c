@@ -1,50 +1,35 @@
-#include "analysis/replay.h"
-
 #include <string.h>
 
+#include "analysis/replay_state.h"
 #include "shared/rules/work.h"
 
 /* Cancelled work leaves its mark behind. At this many, the marks start afresh. */
 #define MARKS_MAX (1U << 18)
 
-struct kt_host {
-	struct kt_cpu cpu;
-	struct kt_replay *replay;
-	uint64_t now;
-	bool seeing; /* Its edges are whole. */
-	bool lost_sight;
-	uint64_t opened;
-	uint64_t elapsed_ns;
-	struct kt_replayed_thread *thread;
-	KT_VEC(struct kt_stat *) stats; /* By work. */
-};
-
-struct cgroup {
-	struct kt_bill bill;
-	struct kt_cgroup_waits waits;
-};
-
-struct kt_replay {
-	struct kt_replay_options options;
-	KT_VEC(struct kt_host *) hosts;
-	KT_VEC(struct kt_replayed_thread *) threads;
-	KT_VEC(struct cgroup *) cgroups;
-	struct kt_map marks;
-	uint32_t blind_cpus;
-	uint64_t latest;
-	bool out_of_memory;
-};
-
 /* The object that a vector of pointers has at an index, made and zeroed at first use. */
 #define object_at(replay, vec, index)                 \
 	((index) < (vec)->count && (vec)->at[index] ? \
 		 (vec)->at[index] :                   \
-		 make_object(replay, kt_vec_reach(vec, index), sizeof(__typeof__(**(vec)->at))))
+		 (spend(replay, index, (vec)->count), \
+		  make_object(replay, kt_vec_reach(vec, index), sizeof(__typeof__(**(vec)->at)))))
+
+static void spend(struct kt_replay *replay, size_t index, size_t count)
+{
+	replay->bytes += (MAX(index, count) - count) * sizeof(void *);
+}
+
+bool kt_replay_is_full(const struct kt_replay *replay)
+{
+	return replay->bytes > KT_REPLAY_BYTES_MAX;
+}
 
 static void *make_object(struct kt_replay *replay, void *place, size_t size)
 {
-	void *object = place ? aligned_alloc(64, roundup(size, 64)) : NULL;
+	void *object = place && !kt_replay_is_full(replay) ? aligned_alloc(64, roundup(size, 64)) :
+							     NULL;
 
+	/* The tally and the views each take twice as much again. */
+	replay->bytes += 5 * size;
 	if (!object) {
 		replay->out_of_memory = true;
 		return NULL;
@@ -53,14 +38,16 @@ static void *make_object(struct kt_replay *replay, void *place, size_t size)
 	return memset(object, 0, size);
 }
 
-static void tell(struct kt_host *host, struct kt_span span)
+KT_INLINE void tell(struct kt_host *host, struct kt_span span)
 {
 	const struct kt_replay_options *options = &host->replay->options;
 
+	if (!options->on_span)
+		return;
 	span.cpu = host->cpu.number;
 	span.end = host->now;
 	span.thread = host->thread;
-	if (options->on_span && !options->on_span(options->context, &span))
+	if (!options->on_span(options->context, &span))
 		host->replay->out_of_memory = true;
 }
 
@@ -82,7 +69,7 @@ KT_INLINE uint32_t kt_host_local_row(struct kt_host *host, uint32_t row)
 
 KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t number)
 {
-	struct cgroup *cgroup = object_at(host->replay, &host->replay->cgroups, number);
+	struct kt_replayed_cgroup *cgroup = object_at(host->replay, &host->replay->cgroups, number);
 
 	return cgroup ? &cgroup->bill : NULL;
 }
@@ -137,10 +124,9 @@ void kt_replay_destroy(struct kt_replay *replay)
 /* Moves a thread's figures to the tally, and leaves its handle blank. */
 static void retire(struct kt_replay *replay, struct kt_replayed_thread *thread)
 {
-	if (replay->options.tally && thread->reading.thread.kind != KT_THREAD_IDLE &&
-	    !kt_tally_add_thread(replay->options.tally, &thread->reading,
-				 &(struct kt_thread_reading){ 0 }, 0))
-		replay->out_of_memory = true;
+	thread->reading.open_wait_ns = 0;
+	if (replay->options.tally)
+		kt_replay_tally_thread(replay, thread);
 	*thread = (struct kt_replayed_thread){ .wait_ns = KT_UNKNOWN };
 }
 
@@ -191,15 +177,19 @@ static void start_turn(struct kt_host *host, struct kt_replayed_thread *thread, 
 
 static void open_cpu(struct kt_host *host, struct kt_replayed_thread *thread, uint32_t handle)
 {
+	const struct kt_cpus *billed = host->replay->options.billed_cpus;
+
 	if (host->lost_sight) {
 		host->lost_sight = false;
 		host->replay->blind_cpus--;
 		memset(host->cpu.raises, 0, sizeof(host->cpu.raises));
 		forget_pairings(host->replay);
 	}
-	host->cpu.billed = host->cpu.times_turns = 1;
+	host->now = MAX(host->now, MAX(host->counted, host->replay->last_cut));
+	host->cpu.billed = host->cpu.times_turns = !billed ||
+						   kt_cpus_select(billed, host->cpu.number);
 	host->seeing = true;
-	host->opened = kt_open(host, &host->cpu, &thread->reading.thread, handle);
+	host->opened = host->counted = kt_open(host, &host->cpu, &thread->reading.thread, handle);
 	start_turn(host, thread, KT_UNKNOWN);
 }
 
@@ -211,10 +201,25 @@ static void find(struct kt_host *host, struct kt_replayed_thread *thread,
 	start_turn(host, thread, KT_UNKNOWN);
 }
 
+void kt_replay_settle(struct kt_host *host, uint64_t time, uint64_t columns[KT_COLUMNS])
+{
+	struct kt_instant at;
+
+	if (host->seeing) {
+		host->now = MAX(MAX(time, host->now), host->counted);
+		kt_settle(host, &host->cpu, &host->thread->reading.thread);
+		host->elapsed_ns += host->now - host->counted;
+		host->counted = host->now;
+	}
+	at = kt_instant_at(&host->cpu, host->now);
+	kt_ledger(&host->cpu, &at, columns);
+}
+
 static void close_cpu(struct kt_host *host, bool lost_sight)
 {
-	kt_settle(host, &host->cpu, &host->thread->reading.thread);
-	host->elapsed_ns += kt_elapsed(host->opened, host->now);
+	uint64_t columns[KT_COLUMNS];
+
+	kt_replay_settle(host, host->now, columns);
 	host->seeing = false;
 	host->lost_sight = lost_sight;
 	host->replay->blind_cpus += lost_sight;
@@ -322,7 +327,7 @@ static void thread_edge(struct kt_host *host, const struct kt_event *edge)
 		kt_wake(host, &thread->reading.thread, &target->cpu);
 }
 
-static void apply_edge(struct kt_host *host, const struct kt_event *edge)
+KT_INLINE void apply_edge(struct kt_host *host, const struct kt_event *edge)
 {
 	struct kt_cpu *cpu = &host->cpu;
 
@@ -384,78 +389,33 @@ static void apply_edge(struct kt_host *host, const struct kt_event *edge)
 	}
 }
 
-bool kt_replay_event(struct kt_replay *replay, const struct kt_event *event)
+bool kt_replay_edges(struct kt_replay *replay, const struct kt_event *events, size_t *count,
+		     uint64_t until)
 {
-	if (event->type == KT_EVENT_EDGE) {
-		struct kt_host *host = host_of(replay, event->cpu);
+	const struct kt_event *edge = events, *end = events + *count;
 
-		if (host && (host->seeing || event->kind == KT_EDGE_OPEN)) {
-			replay->latest = host->now = event->time;
-			apply_edge(host, event);
+	for (; edge < end && edge->type == KT_EVENT_EDGE && edge->time <= until; edge++) {
+		struct kt_host *host =
+			edge->cpu < replay->hosts.count ? replay->hosts.at[edge->cpu] : NULL;
+
+		if (KT_RARELY(!host || !host->seeing)) {
+			host = edge->kind == KT_EDGE_OPEN ? host_of(replay, edge->cpu) : NULL;
+			if (!host)
+				continue;
 		}
-	} else if (event->type == KT_EVENT_THREAD) {
-		learn_thread(replay, event);
+		host->now = edge->time;
+		apply_edge(host, edge);
 	}
+	*count = edge - events;
 	return !replay->out_of_memory;
 }
 
-static bool tally_cpu(struct kt_host *host, struct kt_tally *tally)
+bool kt_replay_event(struct kt_replay *replay, const struct kt_event *event)
 {
-	struct kt_cpu_tally *row = kt_vec_reach(&tally->cpus, host->cpu.number);
-	struct kt_instant at = kt_instant_at(&host->cpu, host->now);
-	static const struct kt_stat nothing;
-
-	if (!row)
-		return false;
-	row->elapsed_ns = host->elapsed_ns;
-	tally->lost[KT_LOSS_SWITCH] += host->cpu.missed_switches;
-	kt_ledger(&host->cpu, &at, row->columns);
-	for (int level = 0; level < KT_LEVELS; level++)
-		tally->lost[KT_LOSS_UNMATCHED] += host->cpu.unmatched[level];
-	for (uint32_t work = 0; work < host->stats.count; work++)
-		if (host->stats.at[work] && !kt_tally_add_stat(tally, work, host->cpu.number,
-							       host->stats.at[work], &nothing, 0))
-			return false;
-	return true;
-}
-
-bool kt_replay_finish(struct kt_replay *replay)
-{
-	static const struct cgroup nothing;
-	struct kt_tally *tally = replay->options.tally;
-
-	kt_vec_each(host, &replay->hosts) {
-		if (*host && (*host)->seeing) {
-			(*host)->now = replay->latest;
-			close_cpu(*host, false);
-		}
-		if (*host && !tally_cpu(*host, tally))
-			return false;
-	}
-	kt_vec_each(known, &replay->threads) {
-		struct kt_thread_reading *reading = *known ? &(*known)->reading : NULL;
-
-		if (!reading)
-			continue;
-		if (reading->thread.state == KT_WAITING)
-			reading->open_wait_ns = kt_open_wait(
-				&reading->thread, &replay->hosts.at[reading->thread.cpu]->cpu,
-				tally->end);
-		if (!kt_tally_add_unfinished(tally, reading, reading->thread.job.row, tally->end))
-			return false;
-		retire(replay, *known);
-	}
-	for (uint32_t number = 0; number < replay->cgroups.count; number++) {
-		const struct cgroup *cgroup = replay->cgroups.at[number];
-		struct kt_cgroup_tally *row;
-
-		if (!cgroup)
-			continue;
-		row = kt_tally_add_bill(tally, number, &cgroup->bill, &nothing.bill, 0);
-		if (!row)
-			return false;
-		kt_dist_add_buckets(&row->wait, cgroup->waits.buckets, nothing.waits.buckets);
-	}
+	if (event->type == KT_EVENT_EDGE)
+		return kt_replay_edges(replay, event, &(size_t){ 1 }, UINT64_MAX);
+	if (event->type == KT_EVENT_THREAD)
+		learn_thread(replay, event);
 	return !replay->out_of_memory;
 }
 
@@ -495,4 +455,17 @@ const struct kt_replayed_thread *kt_replay_thread(const struct kt_replay *replay
 	const struct kt_host *host = seeing_host(replay, cpu);
 
 	return host ? host->thread : NULL;
+}
+
+uint32_t kt_replay_handle(const struct kt_replay *replay, uint32_t cpu)
+{
+	const struct kt_host *host = seeing_host(replay, cpu);
+
+	return host ? host->cpu.thread : KT_NONE;
+}
+
+const struct kt_replayed_thread *kt_replay_thread_of(const struct kt_replay *replay,
+						     uint64_t handle)
+{
+	return handle < replay->threads.count ? replay->threads.at[handle] : NULL;
 }

@@ -17,6 +17,7 @@ struct kt_replayed_thread {
 	struct kt_thread_reading reading;
 	uint64_t wait_ns; /* Before its present turn on a CPU. */
 	uint64_t self_mark;
+	uint64_t tallied_wait_ns; /* Of the wait that was open at the last cut. */
 };
 
 struct kt_span {
@@ -31,6 +32,7 @@ struct kt_span {
 
 struct kt_replay_options {
 	struct kt_tally *tally; /* NULL if no figures are wanted. */
+	const struct kt_cpus *billed_cpus; /* Where threads' time counts; NULL for everywhere. */
 	/* May be NULL. False means that memory ran out. */
 	bool (*on_span)(void *context, const struct kt_span *span);
 	void *context;
@@ -38,12 +40,27 @@ struct kt_replay_options {
 
 struct kt_replay;
 
+/* Its tables may take this much, which no recording of a real host comes near. */
+#define KT_REPLAY_BYTES_MAX (1024ULL * 1024 * 1024)
+
 /* These fail only for lack of memory. */
 struct kt_replay *kt_replay_create(const struct kt_replay_options *options);
 void kt_replay_destroy(struct kt_replay *replay);
 bool kt_replay_event(struct kt_replay *replay, const struct kt_event *event);
-/* Completes the tally, once, after the last event. */
-bool kt_replay_finish(struct kt_replay *replay);
+/* Takes events while they are edges of up to that time, and sets `*count` to how many it took. */
+bool kt_replay_edges(struct kt_replay *replay, const struct kt_event *events, size_t *count,
+		     uint64_t until);
+/* Adds all since the last cut to the tally, as of the tally's end. No later event may have come. */
+bool kt_replay_cut(struct kt_replay *replay);
+
+bool kt_replay_is_full(const struct kt_replay *replay);
+/* When the oldest span or wait that is still open began, or KT_NEVER. Queued work is left out. */
+uint64_t kt_replay_oldest(const struct kt_replay *replay);
+/* The handle of the CPU's thread, or KT_NONE. */
+uint32_t kt_replay_handle(const struct kt_replay *replay, uint32_t cpu);
+/* NULL if no event has named that handle. */
+const struct kt_replayed_thread *kt_replay_thread_of(const struct kt_replay *replay,
+						     uint64_t handle);
 
 /* What the CPU does below the hard IRQ level. */
 uint32_t kt_replay_doing(const struct kt_replay *replay, uint32_t cpu);

@@ -24,6 +24,8 @@ void kt_intern_clear(struct kt_intern *set);
 
 /* KT_NONE when memory runs out. */
 uint32_t kt_intern(struct kt_intern *set, const void *bytes, size_t size);
+/* KT_NONE if it is not there. */
+uint32_t kt_intern_find(const struct kt_intern *set, const void *bytes, size_t size);
 /* The set's copy of the text, or NULL when memory runs out. */
 const char *kt_intern_text(struct kt_intern *set, const char *text);
 

@@ -26,6 +26,12 @@ void kt_map_remove(struct kt_map *map, uint64_t key);
 /* The next value, or NULL. Start with *position at 0. */
 void *kt_map_next(const struct kt_map *map, size_t *position);
 
+/* The key of the value that kt_map_next() has just given. */
+static inline uint64_t kt_map_key(const struct kt_map *map, size_t position)
+{
+	return map->keys[position - 1] - 1;
+}
+
 #define kt_map_each(type, value, map)                           \
 	for (size_t position_ = 0, once_ = 1; once_; once_ = 0) \
 		for (type * value; (value = kt_map_next(map, &position_));)

@@ -31,6 +31,13 @@ size_t kt_text_printable(char out[KT_TEXT_MAX], const char *text, const char *al
 {
 	size_t used = 0, width = 0, cut_used = 0, cut_width = 0;
 
+	for (size_t i = 0; !*also && i <= MIN(columns, KT_TEXT_MAX / 2); i++) {
+		out[i] = text[i];
+		if (!text[i])
+			return i;
+		if (!kt_is_plain(text[i]))
+			break;
+	}
 	while (*text) {
 		wchar_t character;
 		size_t length = decode(text, &character);

@@ -2,10 +2,16 @@
 #ifndef KT_BASE_TEXT_H
 #define KT_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Room for any name that the kernel hands out, escaped. Longer text is cut. */
 #define KT_TEXT_MAX 4096
+
+static inline bool kt_is_plain(char byte)
+{
+	return byte >= ' ' && byte <= '~';
+}
 
 /*
  * For a terminal: whatever is not a printable character, or is in `also`, becomes \xNN. Text wider

@@ -1,9 +1,10 @@
 #include "base/units.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
+#include "base/digits.h"
 #include "base/util.h"
 
 bool kt_parse_duration(const char *text, uint64_t *ns, struct kt_error *error)
@@ -36,19 +37,56 @@ bool kt_parse_duration(const char *text, uint64_t *ns, struct kt_error *error)
 	return kt_fail(error, "'%s' is not a duration; write one like 5, 1.5s, 500ms or 2m", text);
 }
 
+bool kt_parse_size(const char *text, uint64_t *bytes, struct kt_error *error)
+{
+	static const char letters[] = "BKMGT";
+	char *unit;
+	long double value = strtold(text, &unit);
+	bool is_number = unit != text && isfinite(value) && value >= 0;
+	const char *letter;
+
+	unit += strspn(unit, " ");
+	letter = *unit ? strchr(letters, toupper((unsigned char)*unit++)) : letters;
+	if (!is_number || !letter ||
+	    (*unit &&
+	     (letter == letters || (strcasecmp(unit, "B") != 0 && strcasecmp(unit, "iB") != 0))))
+		return kt_fail(error, "'%s' is not a size; write one like 500K, 100M or 1.5G",
+			       text);
+	*bytes = (uint64_t)fminl(ldexpl(value, 10 * (int)(letter - letters)),
+				 (long double)INT64_MAX);
+	return true;
+}
+
+static inline char *put_in_unit(char *at, uint64_t ns, uint64_t unit)
+{
+	uint64_t hundredths = (ns + unit / 200) / (unit / 100),
+		 tenths = (ns + unit / 20) / (unit / 10);
+	uint64_t scaled = hundredths < 1000 ? hundredths : tenths;
+	char digits[3];
+
+	if (tenths >= 1000)
+		return kt_put_number(at, ns / unit + (ns % unit >= unit / 2));
+	kt_put_digits(digits, scaled, 3);
+	at[0] = digits[0];
+	at[1] = hundredths < 1000 ? '.' : digits[1];
+	at[2] = hundredths < 1000 ? digits[1] : '.';
+	at[3] = digits[2];
+	return at + 4;
+}
+
+char *kt_put_duration(char *at, uint64_t ns)
+{
+	if (ns < KT_US)
+		return stpcpy(kt_put_number(at, ns), " ns");
+	if (ns < KT_MS - KT_US / 2)
+		return stpcpy(put_in_unit(at, ns, KT_US), " us");
+	if (ns < KT_SECOND - KT_MS / 2)
+		return stpcpy(put_in_unit(at, ns, KT_MS), " ms");
+	return stpcpy(put_in_unit(at, MIN(ns, INT64_MAX), KT_SECOND), " s");
+}
+
 const char *kt_format_duration(char out[KT_NUMBER_MAX], uint64_t ns)
 {
-	static const char *const units[] = { "us", "ms", "s" };
-	double value = (double)ns / 1000;
-	size_t unit = 0;
-
-	if (ns < 1000) {
-		snprintf(out, KT_NUMBER_MAX, "%" PRIu64 " ns", ns);
-		return out;
-	}
-	for (; value >= 999.5 && unit + 1 < KT_COUNT(units); unit++)
-		value /= 1000;
-	snprintf(out, KT_NUMBER_MAX, "%.*f %s", (value < 9.995) + (value < 99.95), value,
-		 units[unit]);
+	kt_put_duration(out, ns);
 	return out;
 }

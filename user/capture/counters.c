@@ -82,9 +82,23 @@ static bool read_row(struct kt_counters *counters, uint32_t index, struct kt_tal
 			       bank))
 		return false;
 	*before = now;
-	return !row->queue || !row->id.key ||
-	       kt_catalog_add_queue(counters->names->catalog, work, row->id.queue,
-				    row->other_queues);
+	return true;
+}
+
+/* Of the rows that have been met. */
+static bool name_queues(const struct kt_counters *counters)
+{
+	const struct kt_names *names = counters->names;
+
+	for (size_t index = 0; index < names->works.count; index++) {
+		const struct kt_row *row = &counters->probes->rows[index];
+
+		if (names->works.at[index] && row->queue && row->id.key &&
+		    !kt_catalog_add_queue(names->catalog, names->works.at[index] - 1, row->id.queue,
+					  row->other_queues))
+			return false;
+	}
+	return true;
 }
 
 static bool read_slot(struct kt_counters *counters, uint32_t handle, struct kt_tally *tally)
@@ -210,7 +224,7 @@ static bool read_ledger(struct kt_counters *counters, struct kt_tally *tally)
 		const struct kt_core *core = &probes->cores[cpu];
 		struct kt_cpu_tally *row = &tally->cpus.at[cpu], *before = &counters->cpus.at[cpu];
 
-		now[cpu].elapsed_ns = core->cut_time - core->open_time;
+		now[cpu].elapsed_ns = kt_elapsed(core->open_time, core->cut_time);
 		memcpy(now[cpu].columns, core->cut_columns, sizeof(core->cut_columns));
 		row->elapsed_ns += now[cpu].elapsed_ns - before->elapsed_ns;
 		row->steal_ns += kt_elapsed(before->steal_ns, now[cpu].steal_ns);
@@ -275,10 +289,16 @@ static bool read_soft_level(struct kt_counters *counters, uint32_t number, struc
 	return ok;
 }
 
+bool kt_counters_peek(struct kt_counters *counters, struct kt_tally *tally)
+{
+	read_losses(counters, tally);
+	return read_ledger(counters, tally) && name_queues(counters);
+}
+
 bool kt_counters_read(struct kt_counters *counters, struct kt_tally *tally)
 {
 	const struct kt_probes *probes = counters->probes;
-	bool ok = read_ledger(counters, tally);
+	bool ok = true;
 
 	counters->round++;
 	tally->unfinished.count = 0;
@@ -291,6 +311,5 @@ bool kt_counters_read(struct kt_counters *counters, struct kt_tally *tally)
 			ok = ok && read_cgroup(counters, index, tally);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
 		ok = ok && read_soft_level(counters, cpu, tally);
-	read_losses(counters, tally);
-	return ok;
+	return ok && kt_counters_peek(counters, tally);
 }

@@ -29,6 +29,8 @@ bool kt_counters_init(struct kt_counters *counters, struct kt_probes *probes,
 		      struct kt_names *names);
 void kt_counters_deinit(struct kt_counters *counters);
 
+/* The part of a reading that needs no cut: loss, steal, and the names of workqueues. */
+bool kt_counters_peek(struct kt_counters *counters, struct kt_tally *tally);
 bool kt_counters_read(struct kt_counters *counters, struct kt_tally *tally);
 bool kt_counters_bury(struct kt_counters *counters, const struct kt_obituary *obituary,
 		      struct kt_tally *tally);

@@ -28,6 +28,7 @@ struct kt_live {
 	struct ring_buffer *notices;
 	struct kt_sampler sampler;
 	struct kt_merge merge;
+	struct kt_feed feed;
 	struct kt_tally gathering;
 	uint64_t started;
 	uint64_t last_read;
@@ -72,11 +73,16 @@ static bool create_sampler(struct kt_live *live, struct kt_error *error)
 	if (!kt_sampler_open(&live->sampler, &live->plan.sampling, &live->plan.sampled_cpus,
 			     live->catalog, error))
 		return false;
+	live->feed.merge = &live->merge;
+	live->feed.whole_records = live->plan.whole_records;
+	kt_codec_init(&live->feed.codec, &live->sampler.attr, false);
+	if (!kt_procfs_modules(&live->feed, KT_LANE_PAST))
+		return kt_no_memory(error);
 	if (live->plan.only_new_processes || live->plan.sampling.pid ||
 	    live->plan.sampling.kernel_frames_only)
 		return true;
 	if (kt_procfs_is_ours())
-		return kt_procfs_scan(&live->merge, KT_LANE_PAST) || kt_no_memory(error);
+		return kt_procfs_scan(&live->feed, KT_LANE_PAST) || kt_no_memory(error);
 	kt_catalog_note(live->catalog, "/proc is not this pid namespace's, so programs that were "
 				       "running already have no symbols; mount a new /proc");
 	return true;
@@ -116,6 +122,7 @@ void kt_live_destroy(struct kt_live *live)
 	kt_names_deinit(&live->names);
 	kt_probes_deinit(&live->probes);
 	kt_merge_deinit(&live->merge);
+	kt_buffer_free(&live->feed.made);
 	kt_tally_clear(&live->gathering);
 	free(live);
 }
@@ -190,9 +197,28 @@ bool kt_live_poll(struct kt_live *live, struct kt_error *error)
 		if (!kt_stream_mend(&live->stream, error))
 			return false;
 	}
-	if (live->plan.sample && !kt_sampler_drain(&live->sampler, &live->merge, error))
+	if (live->plan.sample && !kt_sampler_drain(&live->sampler, &live->feed, error))
 		return false;
 	live->complete = live->plan.sample || live->plan.probes.stream ? now - SLACK : UINT64_MAX;
+	return true;
+}
+
+static void hand_over(struct kt_live *live, struct kt_tally *tally)
+{
+	kt_tally_clear(tally);
+	*tally = live->gathering;
+	kt_tally_finish(tally);
+	kt_tally_init(&live->gathering);
+	live->gathering.start = tally->end;
+}
+
+bool kt_live_peek(struct kt_live *live, struct kt_tally *tally)
+{
+	live->gathering.end = kt_now();
+	if (!kt_counters_peek(&live->counters, &live->gathering))
+		return false;
+	hand_over(live, tally);
+	kt_live_take_losses(live, tally);
 	return true;
 }
 
@@ -201,15 +227,11 @@ bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct
 	live->gathering.end = kt_now();
 	if (live->plan.trace && !read_tables(live, last ? KT_CUT_CLOSE : KT_CUT_INTERVAL, error))
 		return false;
-	kt_tally_clear(tally);
-	*tally = live->gathering;
-	kt_tally_finish(tally);
-	kt_tally_init(&live->gathering);
-	live->gathering.start = tally->end;
+	hand_over(live, tally);
 	if (!last)
 		return true;
 	live->complete = UINT64_MAX;
-	if (live->plan.sample && !kt_sampler_stop(&live->sampler, &live->merge, error))
+	if (live->plan.sample && !kt_sampler_stop(&live->sampler, &live->feed, error))
 		return false;
 	if (live->plan.trace && live->plan.probes.stream &&
 	    !kt_stream_drain(&live->stream, UINT64_MAX))
@@ -224,9 +246,7 @@ const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until)
 	if (!event || event->type == KT_EVENT_EDGE)
 		return event;
 	if (event->type == KT_EVENT_LOST)
-		live->lost[KT_LOSS_SAMPLE_RING_FULL] += event->id;
-	else if (event->type == KT_EVENT_THROTTLE)
-		live->lost[KT_LOSS_THROTTLED]++;
+		live->lost[event->arg] += event->id;
 	else if (event->type == KT_EVENT_KERNEL_CODE)
 		kt_kallsyms_expire(live->names.kallsyms);
 	return event;
@@ -260,4 +280,9 @@ uint64_t kt_live_complete(const struct kt_live *live)
 const struct kt_sampling *kt_live_sampling(const struct kt_live *live)
 {
 	return &live->sampler.how;
+}
+
+const struct perf_event_attr *kt_live_attr(const struct kt_live *live)
+{
+	return &live->sampler.attr;
 }

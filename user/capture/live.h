@@ -8,6 +8,8 @@
 #ifndef KT_CAPTURE_LIVE_H
 #define KT_CAPTURE_LIVE_H
 
+#include <linux/perf_event.h>
+
 #include "capture/probes.h"
 #include "model/event.h"
 #include "model/sampling.h"
@@ -21,6 +23,7 @@ struct kt_live_plan {
 	struct kt_sampling sampling;
 	struct kt_cpus sampled_cpus;
 	bool only_new_processes; /* Those that run already need no names. */
+	bool whole_records; /* perf records come as KT_EVENT_RECORD. */
 };
 
 struct kt_live;
@@ -35,6 +38,9 @@ bool kt_live_poll(struct kt_live *live, struct kt_error *error);
 /* Replaces the contents of `tally`, which must be initialised. */
 bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct kt_error *error);
 
+/* Hands over the loss and the steal so far, and names the workqueues, with no cut. */
+bool kt_live_peek(struct kt_live *live, struct kt_tally *tally);
+
 /* The next event up to `until`, lent until the next call on the source; or NULL. */
 const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until);
 /* Adds what the events taken since the last call showed to be lost. */
@@ -44,5 +50,6 @@ uint64_t kt_live_period(const struct kt_live *live);
 uint64_t kt_live_started(const struct kt_live *live);
 uint64_t kt_live_complete(const struct kt_live *live);
 const struct kt_sampling *kt_live_sampling(const struct kt_live *live);
+const struct perf_event_attr *kt_live_attr(const struct kt_live *live);
 
 #endif

@@ -12,12 +12,8 @@ void kt_names_deinit(struct kt_names *names)
 /* A work function's address is its first byte, so any other hit would be a false name. */
 static const char *look_up_function(struct kt_names *names, uint64_t address)
 {
-	const char *name;
-	uint64_t start;
-
 	kt_kallsyms_load_or_note(names->kallsyms, names->catalog);
-	name = kt_symtab_find(&names->kallsyms->table, address, &start);
-	return name && start == address ? name : "[unknown]";
+	return kt_symtab_find_start(&names->kallsyms->table, address) ?: KT_UNNAMED;
 }
 
 /* `id` is a copy, which holds the name. */

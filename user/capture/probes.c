@@ -159,6 +159,7 @@ static bool prepare(struct kt_probes *probes, const struct kt_probe_plan *plan,
 		return kt_fail(error, "cannot open the BPF programs: %m");
 	if (features.preemptible_softirqs)
 		needs |= KT_NEED_SWITCHES;
+	settings->figures = !plan->stream_only;
 	settings->switches = needs & KT_NEED_SWITCHES;
 	settings->bills = needs & KT_NEED_TASKS;
 	settings->wakes = needs & KT_NEED_WAKEUPS;

@@ -1,10 +1,11 @@
 #include "capture/procfs.h"
 
 #include <string.h>
-#include <sys/sysmacros.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/util.h"
+#include "model/tasks.h"
 
 /* The next entry that is a number, or 0. */
 static uint32_t next_id(DIR *dir)
@@ -18,7 +19,7 @@ static uint32_t next_id(DIR *dir)
 	return 0;
 }
 
-static bool scan_threads(struct kt_merge *merge, uint32_t lane, uint32_t pid)
+static bool scan_threads(struct kt_feed *feed, uint32_t lane, uint32_t pid)
 {
 	KT_AUTO_CLOSEDIR DIR *dir = NULL;
 	char path[32];
@@ -27,52 +28,42 @@ static bool scan_threads(struct kt_merge *merge, uint32_t lane, uint32_t pid)
 	dir = opendir(path);
 	for (uint32_t tid; (tid = next_id(dir));) {
 		KT_AUTO_FREE char *comm = kt_read_text("%s/%u/comm", path, tid);
-		struct kt_task_news *news;
+		struct kt_record record = { PERF_RECORD_COMM, .body = { .pid = pid, .tid = tid } };
 
 		if (!comm)
 			continue;
-		/* For a worker, /proc adds the workqueue that it served last. */
-		if (!strncmp(comm, "kworker/", 8) && strchr(comm, ':'))
-			comm[strcspn(comm, "+-")] = '\0';
-		news = calloc(1, sizeof(*news));
-		if (!news)
-			return false;
-		news->pid = pid;
-		news->tid = tid;
-		memcpy(news->comm, comm, strnlen(comm, sizeof(news->comm) - 1));
-		if (!kt_merge_push(merge, lane,
-				   &(struct kt_event){ .type = KT_EVENT_COMM, .detail = news }))
+		kt_trim_comm(comm);
+		record.body.text = kt_record_text(comm);
+		if (!kt_feed_made_up(feed, lane, &record))
 			return false;
 	}
 	return true;
 }
 
 /* A line is: START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. */
-static bool add_mapping(struct kt_merge *merge, uint32_t lane, uint32_t pid, char *line)
+static bool add_mapping(struct kt_feed *feed, uint32_t lane, uint32_t pid, char *line)
 {
-	struct kt_mapping fixed = { .pid = pid, .start = strtoull(line, &line, 16) }, *mapping;
-	unsigned int major;
-	size_t length;
+	struct kt_record record = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
+				    .body = { .pid = pid,
+					      .tid = pid,
+					      .prot = PROT_READ | PROT_EXEC,
+					      .flags = MAP_PRIVATE } };
 
-	fixed.size = strtoull(line + 1, &line, 16) - fixed.start;
+	record.body.address = strtoull(line, &line, 16);
+	record.body.length = strtoull(line + 1, &line, 16) - record.body.address;
 	if (strnlen(line, 6) < 6 || line[3] != 'x')
 		return true;
-	fixed.offset = strtoull(line + 6, &line, 16);
-	major = strtoul(line, &line, 16);
-	fixed.device = makedev(major, strtoul(line + 1, &line, 16));
-	fixed.inode = strtoull(line, &line, 10);
+	record.body.offset = strtoull(line + 6, &line, 16);
+	record.body.major = strtoul(line, &line, 16);
+	record.body.minor = strtoul(line + 1, &line, 16);
+	record.body.inode = strtoull(line, &line, 10);
 	line += strspn(line, " ");
-	length = strcspn(line, "\n");
-	mapping = calloc(1, sizeof(fixed) + length + 1);
-	if (!mapping)
-		return false;
-	*mapping = fixed;
-	memcpy(mapping->path, line, length);
-	return kt_merge_push(merge, lane,
-			     &(struct kt_event){ .type = KT_EVENT_MAPPING, .detail = mapping });
+	line[MIN(strcspn(line, "\n"), PATH_MAX)] = '\0';
+	record.body.text = kt_record_text(*line ? line : "//anon");
+	return kt_feed_made_up(feed, lane, &record);
 }
 
-static bool scan_mappings(struct kt_merge *merge, uint32_t lane, uint32_t pid)
+static bool scan_mappings(struct kt_feed *feed, uint32_t lane, uint32_t pid)
 {
 	KT_AUTO_FCLOSE FILE *file = NULL;
 	KT_AUTO_FREE char *line = NULL;
@@ -82,18 +73,40 @@ static bool scan_mappings(struct kt_merge *merge, uint32_t lane, uint32_t pid)
 	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
 	file = fopen(path, "re");
 	while (file && getline(&line, &capacity, file) > 0)
-		if (!add_mapping(merge, lane, pid, line))
+		if (!add_mapping(feed, lane, pid, line))
 			return false;
 	return true;
 }
 
-bool kt_procfs_scan(struct kt_merge *merge, uint32_t lane)
+bool kt_procfs_scan(struct kt_feed *feed, uint32_t lane)
 {
 	KT_AUTO_CLOSEDIR DIR *proc = opendir("/proc");
 
 	for (uint32_t pid; (pid = next_id(proc));)
-		if (!scan_threads(merge, lane, pid) || !scan_mappings(merge, lane, pid))
+		if (!scan_threads(feed, lane, pid) || !scan_mappings(feed, lane, pid))
 			return false;
+	return true;
+}
+
+/* A line is: NAME SIZE USES USERS STATE ADDRESS. A hidden address is 0. */
+bool kt_procfs_modules(struct kt_feed *feed, uint32_t lane)
+{
+	KT_AUTO_FREE char *text = kt_read_text("/proc/modules");
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		struct kt_record record = { PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
+					    .body.pid = KT_KERNEL_PID };
+		const char *address = strstr(line, " 0x");
+		int length = (int)strcspn(line, " ");
+		char name[80];
+
+		snprintf(name, sizeof(name), "[%.*s]", length, line);
+		record.body.text = kt_record_text(name);
+		record.body.length = strtoull(line + length, NULL, 10);
+		record.body.address = address ? strtoull(address, NULL, 16) : 0;
+		if (record.body.address && !kt_feed_made_up(feed, lane, &record))
+			return false;
+	}
 	return true;
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "capture/stream.h"
-#include "perfdata/record.h"
 
 /* With its first page, this is all that an unprivileged user may lock for each CPU. */
 #define RING_BYTES (512 * 1024UL)
@@ -24,7 +23,9 @@ static void set_attr(struct kt_sampler *sampler)
 		.config = how->hardware ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
 		.freq = 1,
 		.sample_freq = how->hz,
-		.sample_type = KT_SAMPLE_FIELDS & ~(how->stacks ? 0 : PERF_SAMPLE_CALLCHAIN),
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+			       (how->stacks ? PERF_SAMPLE_CALLCHAIN : 0),
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST,
 		.disabled = 1,
 		.inherit = how->pid != 0,
@@ -78,7 +79,7 @@ static bool explain(const struct kt_sampler *sampler, uint32_t cpu, struct kt_er
 	if (errno == EMFILE)
 		return kt_fail(error, "cannot sample CPU %u: %m; raise ulimit -n", cpu);
 	return kt_fail(error, "cannot sample CPU %u with %s: %m", cpu,
-		       kt_sampling_event(&sampler->how));
+		       kt_sampling_event(&sampler->how, 0).name);
 }
 
 /* An offline CPU is no failure. */
@@ -174,41 +175,37 @@ void kt_sampler_deinit(struct kt_sampler *sampler)
 
 /* Passes on what a new total of lost records adds to the last one. */
 static bool report_lost(struct kt_sampled_cpu *cpu, uint64_t total, uint64_t time,
-			struct kt_merge *merge)
+			struct kt_feed *feed)
 {
-	struct kt_event event = { .time = time,
-				  .cpu = cpu->cpu,
-				  .type = KT_EVENT_LOST,
-				  .id = kt_elapsed(cpu->lost, total) };
+	struct kt_record record = { PERF_RECORD_LOST, .stamp = { .time = time, .cpu = cpu->cpu },
+				    .body.count = kt_elapsed(cpu->lost, total) };
 
-	cpu->lost += event.id;
-	return !event.id || kt_merge_push(merge, kt_lane(cpu->cpu, KT_LANE_SAMPLES), &event);
+	cpu->lost += record.body.count;
+	return !record.body.count ||
+	       kt_feed_made_up(feed, kt_lane(cpu->cpu, KT_LANE_SAMPLES), &record);
 }
 
-static bool drain_cpu(struct kt_sampler *sampler, struct kt_sampled_cpu *cpu,
-		      struct kt_merge *merge, struct kt_error *error)
+static bool drain_cpu(struct kt_sampler *sampler, struct kt_sampled_cpu *cpu, struct kt_feed *feed,
+		      struct kt_error *error)
 {
-	const struct perf_event_header *record;
+	const char *bytes;
 
 	if (!cpu->ring.page)
 		return true;
 	kt_ring_begin(&cpu->ring);
-	while ((record = kt_ring_next(&cpu->ring, sampler->scratch))) {
-		struct kt_event event;
-		enum kt_decoded decoded =
-			kt_record_decode(record, sampler->attr.sample_type, &event, error);
+	while ((bytes = (const char *)kt_ring_next(&cpu->ring, sampler->scratch))) {
+		struct kt_record record;
 		bool ok;
 
 		cpu->heard = true;
-		if (decoded == KT_DECODE_FAILED)
+		if (!kt_record_decode(&feed->codec, bytes, &record, error))
 			return false;
-		if (decoded == KT_DECODE_SKIPPED)
-			continue;
-		event.cpu = cpu->cpu;
-		if (event.type == KT_EVENT_LOST)
-			ok = report_lost(cpu, cpu->lost_in_records += event.id, event.time, merge);
+		if (record.type == PERF_RECORD_LOST)
+			ok = report_lost(cpu, cpu->lost_in_records += record.body.count,
+					 record.stamp.time, feed);
 		else
-			ok = kt_merge_push(merge, kt_lane(cpu->cpu, KT_LANE_SAMPLES), &event);
+			ok = kt_feed_record(feed, kt_lane(cpu->cpu, KT_LANE_SAMPLES), bytes,
+					    &record);
 		if (!ok)
 			return kt_no_memory(error);
 	}
@@ -250,7 +247,7 @@ static bool check_cpu(struct kt_sampler *sampler, struct kt_sampled_cpu *cpu,
 	return open_cpu(sampler, cpu, error);
 }
 
-bool kt_sampler_drain(struct kt_sampler *sampler, struct kt_merge *merge, struct kt_error *error)
+bool kt_sampler_drain(struct kt_sampler *sampler, struct kt_feed *feed, struct kt_error *error)
 {
 	uint64_t now = kt_now();
 	bool check = !sampler->how.pid && now - sampler->checked >= CHECK_EVERY;
@@ -258,21 +255,21 @@ bool kt_sampler_drain(struct kt_sampler *sampler, struct kt_merge *merge, struct
 	if (check)
 		sampler->checked = now;
 	kt_vec_each(cpu, &sampler->cpus)
-		if (!drain_cpu(sampler, cpu, merge, error) ||
+		if (!drain_cpu(sampler, cpu, feed, error) ||
 		    (check && !check_cpu(sampler, cpu, error)))
 			return false;
 	return true;
 }
 
-bool kt_sampler_stop(struct kt_sampler *sampler, struct kt_merge *merge, struct kt_error *error)
+bool kt_sampler_stop(struct kt_sampler *sampler, struct kt_feed *feed, struct kt_error *error)
 {
 	kt_vec_each(cpu, &sampler->cpus) {
 		if (cpu->fd < 0)
 			continue;
 		ioctl(cpu->fd, PERF_EVENT_IOC_DISABLE, 0);
-		if (!drain_cpu(sampler, cpu, merge, error))
+		if (!drain_cpu(sampler, cpu, feed, error))
 			return false;
-		if (!report_lost(cpu, read_values(cpu).lost, kt_now(), merge))
+		if (!report_lost(cpu, read_values(cpu).lost, kt_now(), feed))
 			return kt_no_memory(error);
 	}
 	return true;

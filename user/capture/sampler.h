@@ -3,9 +3,9 @@
 #define KT_CAPTURE_SAMPLER_H
 
 #include "base/cpus.h"
+#include "capture/feed.h"
 #include "capture/ring.h"
 #include "model/catalog.h"
-#include "model/merge.h"
 #include "model/sampling.h"
 
 struct kt_sampled_cpu {
@@ -38,8 +38,8 @@ bool kt_sampler_open(struct kt_sampler *sampler, const struct kt_sampling *wante
 void kt_sampler_deinit(struct kt_sampler *sampler);
 
 /* Also takes up CPUs that have come back online. */
-bool kt_sampler_drain(struct kt_sampler *sampler, struct kt_merge *merge, struct kt_error *error);
+bool kt_sampler_drain(struct kt_sampler *sampler, struct kt_feed *feed, struct kt_error *error);
 /* Stops, and drains for the last time. */
-bool kt_sampler_stop(struct kt_sampler *sampler, struct kt_merge *merge, struct kt_error *error);
+bool kt_sampler_stop(struct kt_sampler *sampler, struct kt_feed *feed, struct kt_error *error);
 
 #endif

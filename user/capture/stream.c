@@ -1,9 +1,5 @@
 #include "capture/stream.h"
 
-#define KINDS_WITH_ROWS                                                                     \
-	(KT_BIT(KT_EDGE_IRQ_BEGIN) | KT_BIT(KT_EDGE_KICK) | KT_BIT(KT_EDGE_SOFTIRQ_BEGIN) | \
-	 KT_BIT(KT_EDGE_ITEM_BEGIN) | KT_BIT(KT_EDGE_WORK_BEGIN) | KT_BIT(KT_EDGE_RESUME))
-
 bool kt_stream_notice(struct kt_stream *stream, const struct kt_notice *notice)
 {
 	struct kt_thread_news *news = malloc(sizeof(*news));
@@ -69,7 +65,7 @@ static bool drain_ring(struct kt_stream *stream, uint32_t cpu, uint32_t level, u
 
 		if (!(stamp & KT_EDGE_LAP) == !(tail & size) || event.time >= until)
 			break;
-		if (KT_BIT(event.kind) & KINDS_WITH_ROWS)
+		if (KT_BIT(event.kind) & KT_KINDS_WITH_ROWS)
 			event.arg = kt_names_work(stream->names, cpu * settings->rows + event.arg);
 		if (event.arg == KT_NONE ||
 		    !kt_merge_push(stream->merge, kt_lane(cpu, level), &event))

@@ -3,6 +3,7 @@
 #define KT_CLI_CLI_H
 
 #include "capture/live.h"
+#include "recording/source.h"
 #include "view/page.h"
 
 enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
@@ -10,14 +11,29 @@ enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
 /* Options come in groups, and a command takes some of the groups. */
 enum cli_group {
 	CLI_ANY = 1 << 0,
-	CLI_VIEW = 1 << 1,
-	CLI_TABLES = 1 << 2,
-	CLI_HISTOGRAMS = 1 << 3,
-	CLI_SAMPLES = 1 << 4,
-	CLI_TOTALS = 1 << 5,
-	CLI_SPANS = 1 << 6,
-	CLI_PROFILE = 1 << 7,
+	CLI_TRACE = 1 << 1,
+	CLI_INPUT = 1 << 2,
+	CLI_WINDOW = 1 << 3,
+	CLI_THREADS = 1 << 4,
+	CLI_NAMES = 1 << 5,
+	CLI_ROWS = 1 << 6,
+	CLI_SAMPLER = 1 << 7,
+	CLI_SYMBOLS = 1 << 8,
+	CLI_STACKS = 1 << 9,
+	CLI_TABLES = 1 << 10,
+	CLI_HISTOGRAMS = 1 << 11,
+	CLI_TOTALS = 1 << 12,
+	CLI_SPANS = 1 << 13,
+	CLI_PROFILE = 1 << 14,
+	CLI_OUTPUT = 1 << 15,
+	CLI_RECORD = 1 << 16,
+	CLI_EXPORT = 1 << 17,
+	CLI_DUMP = 1 << 18,
+	CLI_VIEW = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_THREADS | CLI_NAMES | CLI_ROWS,
+	CLI_SAMPLES = CLI_SAMPLER | CLI_SYMBOLS | CLI_STACKS,
 };
+
+#define CLI_USUAL_FILE "perf.data"
 
 struct cli_request {
 	const struct cli_command *command;
@@ -26,12 +42,23 @@ struct cli_request {
 	bool version;
 	bool verbose;
 	bool live;
+	bool until_interrupt;
 	uint64_t duration_ns; /* These are 0 when they were not given. */
 	uint64_t interval_ns;
 	uint64_t start;
 	uint64_t stop;
 	uint64_t least_ns;
-	const char *input;
+	const char *input; /* NULL when live. */
+	bool chose_input;
+	const char *output;
+	const char *event;
+	uint64_t size_limit;
+	bool compress;
+	bool exports;
+	bool dumps;
+	bool header;
+	bool stats;
+	bool chose_classes;
 	const char *kallsyms;
 	const char *vmlinux;
 	const char *symfs;
@@ -55,18 +82,21 @@ struct cli_command {
 	const char *example;
 	unsigned int groups;
 	unsigned int classes; /* When -k is not given. */
+	unsigned int vital; /* Classes that it cannot do without. */
+	enum kt_wanted_samples samples; /* Of a recording. */
 	bool live; /* When nothing says where the data comes from. */
 	const struct cli_sort_key *sort_keys;
 	const char *sort; /* When -s is not given. */
 	unsigned int by; /* What --by may name. */
-	/* A view has these. One without `print` prints each span as it ends. */
+	/* A view has these. One with neither `print` nor `sink` prints each span as it ends. */
 	void (*plan)(struct cli_request *request, struct kt_live_plan *plan);
 	bool (*print)(const struct kt_page *page, const struct kt_result *result);
+	const struct cli_sink *sink;
 	int (*run)(struct cli_request *request);
 };
 
 extern const struct cli_command cli_summary, cli_report, cli_latency, cli_timehist, cli_top,
-	cli_profile, cli_doctor;
+	cli_profile, cli_record, cli_dump, cli_export, cli_doctor;
 /* It ends with NULL. */
 extern const struct cli_command *const cli_commands[];
 extern const struct cli_sort_key cli_work_sort_keys[];
@@ -74,8 +104,14 @@ extern const struct cli_sort_key cli_work_sort_keys[];
 /* A plan that aggregates the classes that were asked for, and streams nothing. */
 void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan);
 
-/* Runs a view, and returns the exit status. */
+/* Each runs a view, and returns the exit status. The first takes live data or a recording. */
 int cli_run_view(struct cli_request *request);
+int cli_play(struct cli_request *request);
+
+/* Puts the recording's name before the error's text. */
+void cli_blame_input(const struct cli_request *request, struct kt_error *error);
+/* If the reader has gone, the error's text is empty. */
+bool cli_flush(FILE *out, struct kt_error *error);
 
 /* Prints a line on stderr, with any names in it made safe. */
 void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

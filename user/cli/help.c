@@ -9,6 +9,7 @@ static void print_commands(FILE *out)
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
 		fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->job);
 	fputs("\nA view traces for -d SECONDS, until Ctrl-C with -b, or while a program runs.\n"
+	      "With -i FILE it reads a recording: ktoll's, perf's, hiperf's or simpleperf's.\n"
 	      "ktoll COMMAND --help lists a command's options.\n\n"
 	      "Start with: sudo ktoll summary -d 5\n",
 	      out);
@@ -33,7 +34,7 @@ void cli_print_help(FILE *out, const struct cli_command *command)
 		return;
 	}
 	fprintf(out, "ktoll %s: %s\n\nUsage: ktoll %s [OPTIONS]%s\n\n", command->name, command->job,
-		command->name, command->groups & CLI_VIEW ? " [-- COMMAND [ARGUMENTS]]" : "");
+		command->name, command->groups & CLI_TRACE ? " [-- COMMAND [ARGUMENTS]]" : "");
 	for (const struct cli_option *option = cli_options; option->name; option++)
 		if (option->help && option->group & (command->groups | CLI_ANY))
 			print_option(out, option);

@@ -1,31 +1,12 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <locale.h>
-#include <stdarg.h>
 #include <sys/ioctl.h>
 
-#include "base/text.h"
 #include "cli/options.h"
 
 #define VERSION "0.1.0-dev"
 #define USUAL_WIDTH 80
-
-const struct cli_command *const cli_commands[] = {
-	&cli_summary, &cli_report,  &cli_latency, &cli_timehist,
-	&cli_top,     &cli_profile, &cli_doctor,  NULL,
-};
-
-void cli_say(const char *format, ...)
-{
-	char text[KT_TEXT_MAX], safe[KT_TEXT_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	kt_text_printable(safe, text, "", KT_NO_LIMIT);
-	fprintf(stderr, "ktoll: %s\n", safe);
-}
 
 static void fit_to_stdout(struct kt_page *page)
 {

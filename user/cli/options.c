@@ -12,28 +12,44 @@
 /* What getopt_long() returns for the first option that has no letter. */
 #define NO_LETTER 256
 
+const struct cli_command *const cli_commands[] = {
+	&cli_summary, &cli_report, &cli_latency, &cli_timehist, &cli_top, &cli_profile,
+	&cli_record,  &cli_dump,   &cli_export,	 &cli_doctor,	NULL,
+};
+
 #define TO(taker, member) cli_take_##taker, offsetof(struct cli_request, member)
 
 const struct cli_option cli_options[] = {
-	{ "duration", 'd', "SECONDS", CLI_VIEW, "trace for this long: 5, 500ms, 2m",
+	{ "duration", 'd', "SECONDS", CLI_TRACE, "trace for this long: 5, 500ms, 2m",
 	  TO(period, duration_ns) },
-	{ "use-bpf", 'b', NULL, CLI_VIEW, "trace until Ctrl-C", TO(flag, live) },
+	{ "use-bpf", 'b', NULL, CLI_TRACE, "trace until Ctrl-C", TO(flag, until_interrupt) },
 	{ "interval", 0, "SECONDS", CLI_TABLES, "print a new page this often",
 	  TO(period, interval_ns) },
-	{ "time", 0, "START,STOP", CLI_VIEW, "only between these CLOCK_MONOTONIC seconds",
+	{ "time", 0, "START,STOP", CLI_WINDOW, "only between these CLOCK_MONOTONIC seconds",
 	  TO(window, start) },
-	{ "input", 'i', "FILE", CLI_VIEW, NULL, TO(text, input) },
-	{ "kwork", 'k', "CLASSES", CLI_VIEW, "of irq, softirq, tasklet, workqueue, sched",
+	{ "input", 'i', "FILE", CLI_INPUT,
+	  "read this recording, or - for stdin (" CLI_USUAL_FILE ")", TO(text, input) },
+	{ "output", 'o', "FILE", CLI_OUTPUT, "write this file, or - for stdout", TO(text, output) },
+	{ "compress", 'z', NULL, CLI_RECORD, "compress the samples too, which samply cannot read",
+	  TO(flag, compress) },
+	{ "max-size", 0, "SIZE", CLI_RECORD, "stop before the file is larger: 500K, 100M",
+	  TO(size, size_limit) },
+	{ "header", 0, NULL, CLI_DUMP, "only the header, events and features", TO(flag, header) },
+	{ "stats", 0, NULL, CLI_DUMP, "only count the records of each type", TO(flag, stats) },
+	{ "dump-raw-trace", 'D', NULL, CLI_ROWS, NULL, TO(flag, dumps) },
+	{ "event", 'e', "EVENT", CLI_PROFILE, "only this one of a recording's events",
+	  TO(text, event) },
+	{ "kwork", 'k', "CLASSES", CLI_TRACE, "of irq, softirq, tasklet, workqueue, sched",
 	  TO(classes, filter) },
-	{ "cpu", 'C', "CPUS", CLI_VIEW, "only these CPUs: 0,2-5", TO(cpus, filter.cpus) },
-	{ "name", 'n', "NAME", CLI_VIEW, "only work or threads of this name or pattern",
+	{ "cpu", 'C', "CPUS", CLI_TRACE, "only these CPUs: 0,2-5", TO(cpus, filter.cpus) },
+	{ "name", 'n', "NAME", CLI_ROWS, "only work or threads of this name or pattern",
 	  TO(text, filter.name) },
-	{ "pid", 'p', "PIDS", CLI_VIEW, "only these processes' tasks and samples",
+	{ "pid", 'p', "PIDS", CLI_THREADS, "only these processes' tasks and samples",
 	  TO(ids, filter.pids) },
-	{ "tid", 't', "TIDS", CLI_VIEW, "the same, for threads", TO(ids, filter.tids) },
-	{ "cgroup", 0, "PATH", CLI_VIEW, "the same, for a cgroup and those below it",
+	{ "tid", 't', "TIDS", CLI_THREADS, "the same, for threads", TO(ids, filter.tids) },
+	{ "cgroup", 0, "PATH", CLI_THREADS, "the same, for a cgroup and those below it",
 	  TO(cgroup, filter) },
-	{ "command-only", 0, NULL, CLI_VIEW, "the same, for COMMAND and its children",
+	{ "command-only", 0, NULL, CLI_THREADS, "the same, for COMMAND and its children",
 	  TO(flag, filter.command_only) },
 	{ "all-cpus", 'a', NULL, CLI_PROFILE, "sample every CPU, and not just COMMAND",
 	  TO(flag, all_cpus) },
@@ -41,17 +57,19 @@ const struct cli_option cli_options[] = {
 	  TO(duration, least_ns) },
 	{ "stacks", 'g', NULL, CLI_SPANS, "show a kernel stack that was sampled in the span",
 	  TO(flag, call_chains) },
-	{ "stacks", 'g', NULL, CLI_PROFILE, NULL, TO(flag, sampling.stacks) },
-	{ "freq", 'F', "HZ", CLI_SAMPLES, "samples a second on each CPU (997)",
+	{ "stacks", 'g', NULL, CLI_PROFILE | CLI_RECORD, NULL, TO(flag, sampling.stacks) },
+	{ "all-cpus", 'a', NULL, CLI_RECORD, NULL, TO(nothing, page) },
+	{ "freq", 'F', "HZ", CLI_SAMPLER, "samples a second on each CPU (997)",
 	  TO(count, sampling.hz) },
-	{ "call-graph", 0, "fp|none", CLI_SAMPLES, "how to walk stacks (fp)",
+	{ "call-graph", 0, "fp|none", CLI_SAMPLER, "how to walk stacks (fp)",
 	  TO(call_graph, sampling) },
-	{ "max-stack", 0, "FRAMES", CLI_SAMPLES, "keep this many frames of a stack (127)",
+	{ "max-stack", 0, "FRAMES", CLI_STACKS, "keep this many frames of a stack (127)",
 	  TO(count, max_frames) },
-	{ "kallsyms", 0, "FILE", CLI_VIEW, "take kernel names from this copy of kallsyms",
+	{ "kallsyms", 0, "FILE", CLI_NAMES, "take kernel names from this copy of kallsyms",
 	  TO(text, kallsyms) },
-	{ "vmlinux", 0, "FILE", CLI_SAMPLES, NULL, TO(text, vmlinux) },
-	{ "symfs", 0, "FOLDER", CLI_SAMPLES, "also look for programs' symbols under this root",
+	{ "vmlinux", 0, "FILE", CLI_WINDOW, "take a recording's kernel names from this kernel",
+	  TO(text, vmlinux) },
+	{ "symfs", 0, "FOLDER", CLI_SYMBOLS, "also look for programs' symbols under this root",
 	  TO(text, symfs) },
 	{ "sort", 's', "KEYS", CLI_TABLES, "sort by these", TO(sort, page) },
 	{ "by", 0, "KEYS", CLI_TABLES, "one line for each of these", TO(by, page) },
@@ -61,8 +79,9 @@ const struct cli_option cli_options[] = {
 	{ "with-summary", 'S', NULL, CLI_TOTALS, "add each class's totals", TO(flag, page.totals) },
 	{ "format", 0, "FORMAT", CLI_PROFILE, "text, json, or folded for flame graphs",
 	  TO(format, page) },
+	{ "format", 0, "FORMAT", CLI_EXPORT, "perf", TO(export, exports) },
 	{ "json", 0, NULL, CLI_ANY, "print JSON", TO(json, page) },
-	{ "force", 'f', NULL, CLI_VIEW, NULL, TO(nothing, page) },
+	{ "force", 'f', NULL, CLI_TRACE | CLI_INPUT, NULL, TO(nothing, page) },
 	{ "verbose", 'v', NULL, CLI_ANY, "show libbpf's and the verifier's messages",
 	  TO(flag, verbose) },
 	{ "help", 'h', NULL, CLI_ANY, "print this help", TO(flag, help) },
@@ -74,7 +93,11 @@ const struct cli_option cli_options[] = {
 
 static int code_of(const struct cli_option *option)
 {
-	return option->letter ? option->letter : NO_LETTER + (int)(option - cli_options);
+	const struct cli_option *first = cli_options;
+
+	while (strcmp(first->name, option->name) != 0)
+		first++;
+	return option->letter ? option->letter : NO_LETTER + (int)(first - cli_options);
 }
 
 /* The option that getopt_long() gave this code for; if several share it, the one in `groups`. */
@@ -132,6 +155,7 @@ static bool split(struct words *words, struct cli_request *request, int argc, ch
 		if (option->letter)
 			end += sprintf(end, "%c%s", option->letter, option->value ? ":" : "");
 	}
+	optind = 0;
 	while ((code = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
 		if (code == '?' || code == ':')
 			return refuse(code, argv[optind - 1], error);
@@ -183,20 +207,45 @@ static bool take(struct cli_request *request, const struct given *given, struct 
 	       kt_fail(error, "--%s: %.400s", option->name, why.text);
 }
 
+static bool choose_source(struct cli_request *request, struct kt_error *error)
+{
+	const struct cli_command *command = request->command;
+
+	request->chose_input = request->input;
+	if (request->input && (request->argv || request->until_interrupt))
+		return kt_fail(error, "-i reads a recording, and %s traces; give one of them",
+			       request->argv ? "-- COMMAND" : "-b");
+	request->live = !request->input && command->groups & CLI_TRACE &&
+			(command->live || request->argv || request->until_interrupt ||
+			 request->duration_ns || request->interval_ns);
+	if (!request->live && !request->input)
+		request->input = CLI_USUAL_FILE;
+	if (command->groups & CLI_RECORD && !request->output)
+		request->output = CLI_USUAL_FILE;
+	if (request->live && request->filter.command_only && !request->argv)
+		return kt_fail(error, "--command-only needs a program to run; add -- COMMAND");
+	return !request->live || !(request->event || request->dumps) ||
+	       kt_fail(error, "%s is for recordings; add -i FILE",
+		       request->event ? "--event" : "-D");
+}
+
 static bool complete(struct cli_request *request, struct kt_error *error)
 {
 	const struct cli_command *command = request->command;
 	char sort[CLI_CHOICES_MAX];
 
-	if (request->argv && !(command->groups & CLI_VIEW))
+	if (request->argv && !(command->groups & CLI_TRACE))
 		return kt_fail(error, "%s runs no program", command->name);
-	if (request->filter.command_only && !request->argv)
-		return kt_fail(error, "--command-only needs a program to run; add -- COMMAND");
-	request->live |= request->argv || (command->live && !request->input);
+	if (!choose_source(request, error))
+		return false;
+	if (request->dumps) {
+		request->command = &cli_dump;
+		return true;
+	}
 	request->max_frames = MIN(request->max_frames, MOST_FRAMES);
 	request->page.title = command->name;
-	if (!request->filter.classes)
-		request->filter.classes = command->classes;
+	request->chose_classes = request->filter.classes;
+	request->filter.classes = (request->filter.classes ?: command->classes) | command->vital;
 	if (request->page.sort[0] || !command->sort)
 		return true;
 	snprintf(sort, sizeof(sort), "%s", command->sort);

@@ -1,8 +1,8 @@
 #include "cli/cli.h"
 
 static const struct cli_sort_key sort_keys[] = {
-	{ "self", "samples" },
-	{ "total", "total_samples" },
+	{ "self", "period" },
+	{ "total", "total_period" },
 	{ "function", "function" },
 	{ "work", "work" },
 	{ "cpu", "cpu" },
@@ -34,9 +34,10 @@ const struct cli_command cli_profile = {
 	.example = "sudo ktoll profile -d 10 --format folded --by work > stacks.txt",
 	.groups = CLI_VIEW | CLI_TABLES | CLI_SAMPLES | CLI_PROFILE,
 	.classes = KT_BIT(KT_CLASSES) - 1,
+	.samples = KT_ALL_SAMPLES,
 	.sort_keys = sort_keys,
 	.sort = "self,total",
-	.by = KT_BY_WORK | KT_BY_CPU | KT_BY_COMM | KT_BY_FUNCTION,
+	.by = KT_BY_WORK | KT_BY_CPU | KT_BY_COMM | KT_BY_FUNCTION | KT_BY_OBJECT,
 	.plan = plan,
 	.print = kt_view_profile,
 	.run = cli_run_view,

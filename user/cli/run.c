@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "capture/command.h"
 #include "cli/viewer.h"
+#include "perfdata/writer.h"
 
 struct run {
 	struct cli_request *request;
@@ -36,12 +37,6 @@ static bool check_request(const struct cli_request *request, struct kt_error *er
 	const struct kt_filter *filter = &request->filter;
 	struct kt_cpus present;
 
-	if (request->input || !request->live)
-		return kt_fail(error,
-			       "%s; trace with -d SECONDS, with -b until Ctrl-C, or with -- "
-			       "COMMAND",
-			       request->input ? "ktoll reads no recordings" :
-						"say how long to trace");
 	if (request->stop && request->stop <= kt_now())
 		return kt_fail(error, "--time: that has passed; CLOCK_MONOTONIC is at %llu s now",
 			       kt_now() / KT_SECOND);
@@ -105,7 +100,7 @@ static void announce(struct run *run)
 	else
 		cli_say("tracing; Ctrl-C stops%s", request->command->print ? " and prints" : "");
 	run->ticking = isatty(STDERR_FILENO) && !request->argv && !request->interval_ns &&
-		       request->command->print;
+		       (request->command->print || request->command->sink);
 }
 
 static void tick(struct run *run, uint64_t now)
@@ -120,11 +115,15 @@ static bool start(struct run *run, struct kt_error *error)
 {
 	struct cli_request *request = run->request;
 	struct cli_viewer *viewer = &run->viewer;
+	const struct cli_sink *sink = request->command->sink;
+	bool is_for_programs = request->page.format != KT_FORMAT_TEXT ||
+			       (request->output && kt_writer_is_stdout(request->output));
 	struct kt_live_plan plan = { .trace = true };
 
 	if (!cli_viewer_init(viewer, request, error) ||
-	    (request->argv && !kt_command_fork(&run->command, request->argv,
-					       request->page.format != KT_FORMAT_TEXT, error)))
+	    (request->argv &&
+	     !kt_command_fork(&run->command, request->argv, is_for_programs, error)) ||
+	    (sink && !sink->create(viewer, error)))
 		return false;
 	set_up_process(run);
 	plan.probes.command_pid = run->command.pid;
@@ -136,10 +135,11 @@ static bool start(struct run *run, struct kt_error *error)
 						  "privilege, so every sample counts as the "
 						  "task's");
 	/* To read them in mid-run would keep the reader from the rings for too long. */
-	if (plan.sample && (request->interval_ns || !request->command->print))
+	if (plan.sample && !sink && (request->interval_ns || !request->command->print))
 		kt_kallsyms_load_or_note(&viewer->kallsyms, &viewer->catalog);
 	run->live = kt_live_create(&plan, &viewer->catalog, &viewer->kallsyms, error);
-	if (!run->live || !kt_live_start(run->live, error))
+	if (!run->live || (sink && sink->prepare && !sink->prepare(viewer, run->live, error)) ||
+	    !kt_live_start(run->live, error))
 		return false;
 
 	run->before_window = request->start > kt_live_started(run->live);
@@ -149,8 +149,11 @@ static bool start(struct run *run, struct kt_error *error)
 	run->next_cut = request->interval_ns ? run->start + request->interval_ns : KT_NEVER;
 	catch_interrupts();
 	announce(run);
-	return cli_viewer_open(viewer, "live", plan.trace && plan.probes.stream,
-			       plan.sample ? kt_live_sampling(run->live) : NULL, run->start,
+	return cli_viewer_open(viewer,
+			       &(struct cli_source){ "live", plan.trace && plan.probes.stream,
+						     plan.sample ? kt_live_sampling(run->live) :
+								   NULL,
+						     .start = run->start },
 			       error) &&
 	       cli_viewer_flush(viewer, error) && kt_command_release(&run->command, error);
 }
@@ -160,8 +163,8 @@ static bool take_events(struct run *run, uint64_t until, struct kt_error *error)
 	const struct kt_event *event;
 
 	while ((event = kt_live_next(run->live, until)))
-		if (!cli_viewer_event(&run->viewer, event))
-			return kt_no_memory(error);
+		if (!cli_viewer_event(&run->viewer, event, error))
+			return false;
 	return true;
 }
 
@@ -174,6 +177,7 @@ static bool print_page(struct run *run, struct kt_error *error)
 
 static bool catch_up(struct run *run, struct kt_error *error)
 {
+	const struct cli_sink *sink = run->request->command->sink;
 	uint64_t end = run->viewer.tally.end;
 
 	if (!kt_live_poll(run->live, error))
@@ -186,7 +190,9 @@ static bool catch_up(struct run *run, struct kt_error *error)
 		if (!print_page(run, error))
 			return false;
 	}
-	return take_events(run, KT_NEVER, error) && cli_viewer_flush(&run->viewer, error);
+	return take_events(run, KT_NEVER, error) &&
+	       (!sink || !sink->tick || sink->tick(&run->viewer, error)) &&
+	       cli_viewer_flush(&run->viewer, error);
 }
 
 static void sleep_until(struct run *run, uint64_t time)
@@ -220,7 +226,8 @@ static bool follow(struct run *run, struct kt_error *error)
 		sleep_until(run, MIN(run->before_window ? run->start : run->stop,
 				     run->page_is_due ? KT_NEVER : run->next_cut));
 		now = kt_now();
-		if (interrupted || now >= run->stop || kt_command_has_ended(&run->command))
+		if (interrupted || now >= run->stop || run->viewer.enough ||
+		    kt_command_has_ended(&run->command))
 			return true;
 		tick(run, now);
 		if (!cut_if_due(run, now, error) || !catch_up(run, error))
@@ -247,6 +254,7 @@ static bool finish(struct run *run, struct kt_error *error)
 	earlier = viewer->tally;
 	viewer->tally = last;
 	last = earlier;
+	viewer->end = viewer->tally.end;
 	if (viewer->pipeline.profile)
 		viewer->pipeline.profile->end = viewer->tally.end;
 	return take_events(run, KT_NEVER, error) && print_page(run, error);
@@ -258,6 +266,8 @@ int cli_run_view(struct cli_request *request)
 	struct kt_error error;
 	bool ok;
 
+	if (!request->live)
+		return cli_play(request);
 	if (!check_request(request, &error)) {
 		cli_say("%s", error.text);
 		return CLI_USAGE;

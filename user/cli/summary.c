@@ -13,6 +13,7 @@ const struct cli_command cli_summary = {
 	.example = "sudo ktoll summary -d 5",
 	.groups = CLI_VIEW | CLI_TABLES | CLI_HISTOGRAMS | CLI_SAMPLES,
 	.classes = KT_KERNEL_CLASSES,
+	.samples = KT_CPU_SAMPLES,
 	.live = true,
 	.sort_keys = cli_work_sort_keys,
 	.sort = "self",

@@ -15,6 +15,7 @@ const struct cli_command cli_timehist = {
 	.example = "sudo ktoll timehist -b --min 500us -g",
 	.groups = CLI_VIEW | CLI_SAMPLES | CLI_SPANS,
 	.classes = KT_KERNEL_CLASSES,
+	.samples = KT_SPAN_SAMPLES,
 	.plan = plan,
 	.run = cli_run_view,
 };

@@ -10,7 +10,7 @@ static const struct cli_sort_key sort_keys[] = {
 
 static void plan(struct cli_request *request, struct kt_live_plan *plan)
 {
-	request->filter.classes |= KT_BIT(KT_CLASS_SCHED);
+	(void)request;
 	plan->probes.needs = kt_needs_of_classes(KT_BIT(KT_CLASS_SCHED)) & ~KT_NEED_TURNS;
 }
 
@@ -20,6 +20,7 @@ const struct cli_command cli_top = {
 	.example = "sudo ktoll top --interval 2 -s toll --by cgroup",
 	.groups = CLI_VIEW | CLI_TABLES | CLI_HISTOGRAMS,
 	.classes = KT_BIT(KT_CLASSES) - 1,
+	.vital = KT_BIT(KT_CLASS_SCHED),
 	.live = true,
 	.sort_keys = sort_keys,
 	.sort = "rate",

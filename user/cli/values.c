@@ -6,6 +6,7 @@
 
 #define SEPARATORS ", \t\r\n"
 #define LEAST_PERIOD KT_MS
+#define LEAST_SIZE 65536
 
 /* The parsers share one signature, and few need all of it. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -17,8 +18,8 @@
 	for (char *rest_, *word = strtok_r(list, SEPARATORS, &rest_); word; \
 	     word = strtok_r(NULL, SEPARATORS, &rest_))
 
-static const char *const by_names[] = { "class",  "work",    "cpu",  "function",
-					"thread", "process", "comm", "cgroup" };
+static const char *const by_names[] = { "class",   "work", "cpu",    "function", "thread",
+					"process", "comm", "cgroup", "object" };
 
 static void add_choice(char out[CLI_CHOICES_MAX], const char *choice)
 {
@@ -100,10 +101,23 @@ TAKER(duration)
 
 TAKER(period)
 {
-	request->live = true;
 	return kt_parse_duration(value, member, error) &&
 	       (*(uint64_t *)member >= LEAST_PERIOD ||
 		kt_fail(error, "'%s' is too short; give 1ms or more", value));
+}
+
+TAKER(size)
+{
+	return kt_parse_size(value, member, error) &&
+	       (*(uint64_t *)member >= LEAST_SIZE ||
+		kt_fail(error, "'%s' is too small; give 64K or more", value));
+}
+
+TAKER(export)
+{
+	*(bool *)member = !strcasecmp(value, "perf");
+	return *(bool *)member ||
+	       kt_fail(error, "'%s' is not a format; the only one is perf", value);
 }
 
 TAKER(window)
@@ -222,7 +236,8 @@ TAKER(by)
 	each_word(word, value) {
 		size_t i = 0;
 
-		while (i < KT_COUNT(by_names) && strcasecmp(word, by_names[i]) != 0)
+		while (i < KT_COUNT(by_names) &&
+		       strcasecmp(strcasecmp(word, "dso") ? word : "object", by_names[i]) != 0)
 			i++;
 		if (!(request->command->by & KT_BIT(i)))
 			return kt_fail(error, "%s cannot group by '%s'; choose from %s",

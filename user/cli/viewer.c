@@ -1,26 +1,28 @@
 #include "cli/viewer.h"
 
-#include <errno.h>
-
 bool cli_viewer_init(struct cli_viewer *viewer, const struct cli_request *request,
 		     struct kt_error *error)
 {
 	*viewer = (struct cli_viewer){
 		.request = request,
-		.kallsyms.copy = request->kallsyms,
+		.kallsyms = { .copy = request->kallsyms,
+			      .vmlinux = request->live ? NULL : request->vmlinux },
+		.end = KT_NEVER,
 		.result = { .tally = &viewer->tally,
 			    .catalog = &viewer->catalog,
 			    .filter = &request->filter },
 	};
 	kt_tally_init(&viewer->tally);
-	if (request->vmlinux)
+	if (request->vmlinux && (request->live || request->kallsyms))
 		kt_catalog_note(&viewer->catalog, "--vmlinux is not used: kernel names come from "
 						  "kallsyms");
-	return !request->kallsyms || kt_kallsyms_load(&viewer->kallsyms, error);
+	return !request->live || !request->kallsyms || kt_kallsyms_load(&viewer->kallsyms, error);
 }
 
 void cli_viewer_deinit(struct cli_viewer *viewer)
 {
+	if (viewer->sink)
+		viewer->request->command->sink->destroy(viewer);
 	kt_timehist_deinit(&viewer->timehist);
 	kt_pipeline_deinit(&viewer->pipeline);
 	kt_tally_clear(&viewer->tally);
@@ -33,33 +35,39 @@ static bool print_span(void *timehist, const struct kt_span *span)
 	return kt_timehist_span(timehist, span);
 }
 
-bool cli_viewer_open(struct cli_viewer *viewer, const char *source, bool has_edges,
-		     const struct kt_sampling *sampling, uint64_t start, struct kt_error *error)
+bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
+		     struct kt_error *error)
 {
 	const struct cli_request *request = viewer->request;
 	bool spans = !request->command->print;
-	struct kt_replay_options replay = { .on_span = spans ? print_span : NULL,
+	struct kt_replay_options replay = { .tally = source->carried ? &viewer->tally : NULL,
+					    .billed_cpus = source->carried ? &request->filter.cpus :
+									     NULL,
+					    .on_span = spans ? print_span : NULL,
 					    .context = &viewer->timehist };
 	struct kt_profile_options profile = {
-		.sampling = sampling ? *sampling : request->sampling,
+		.sampling = source->sampling ? *source->sampling : request->sampling,
 		.filter = &request->filter,
 		.catalog = &viewer->catalog,
 		.kallsyms = &viewer->kallsyms,
+		.carried = source->carried,
 		.symfs = request->symfs,
 		.max_frames = request->max_frames,
 	};
 
-	if (!kt_pipeline_init(&viewer->pipeline, has_edges ? &replay : NULL,
-			      sampling ? &profile : NULL))
+	if (viewer->sink)
+		return request->command->sink->begin(viewer, source->start, error);
+	if (!kt_pipeline_init(&viewer->pipeline, source->has_edges ? &replay : NULL,
+			      source->sampling ? &profile : NULL))
 		return kt_no_memory(error);
-	viewer->result.source = source;
+	viewer->result.source = source->name;
 	viewer->result.profile = viewer->pipeline.profile;
-	if (sampling)
-		viewer->pipeline.profile->start = start;
+	if (source->sampling)
+		viewer->pipeline.profile->start = source->start;
 	if (spans) {
 		kt_timehist_init(&viewer->timehist, &request->page, &viewer->result,
 				 request->least_ns);
-		viewer->timehist.start = start;
+		viewer->timehist.start = source->start;
 	}
 	return true;
 }
@@ -84,6 +92,8 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 	const struct kt_page *page = &viewer->request->page;
 
 	note_unseen_cgroup(viewer);
+	if (viewer->sink)
+		return cli_viewer_flush(viewer, error) && command->sink->finish(viewer, error);
 	if (viewer->pages++ && page->format == KT_FORMAT_TEXT)
 		fputc('\n', page->out);
 	if (command->print ? !command->print(page, &viewer->result) :
@@ -99,14 +109,11 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 bool cli_viewer_flush(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const struct kt_intern *notes = &viewer->catalog.notes;
-	FILE *out = viewer->request->page.out;
 
-	/* A write that failed earlier has left no errno behind, so this makes one fail now. */
-	if (ferror(out))
-		fputc('\n', out);
-	if (fflush(out) || ferror(out))
-		return errno == EPIPE ? kt_fail(error, "%s", "") :
-					kt_fail(error, "cannot write the output: %m");
+	if (viewer->timehist.page)
+		kt_emit_flush(&viewer->timehist.emit);
+	if (!cli_flush(viewer->request->page.out, error))
+		return false;
 	for (; viewer->notes_told < notes->strings.count; viewer->notes_told++)
 		cli_say("note: %s", (const char *)kt_intern_at(notes, viewer->notes_told));
 	return true;

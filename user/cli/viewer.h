@@ -6,6 +6,30 @@
 #include "cli/cli.h"
 #include "view/timehist.h"
 
+struct cli_viewer;
+
+/* A command that writes a file takes the events themselves. `prepare` and `tick` may be NULL. */
+struct cli_sink {
+	bool (*create)(struct cli_viewer *viewer, struct kt_error *error);
+	/* Before a live source starts. */
+	bool (*prepare)(struct cli_viewer *viewer, struct kt_live *live, struct kt_error *error);
+	bool (*begin)(struct cli_viewer *viewer, uint64_t start, struct kt_error *error);
+	bool (*event)(struct cli_viewer *viewer, const struct kt_event *event,
+		      struct kt_error *error);
+	/* After each poll of a live source. */
+	bool (*tick)(struct cli_viewer *viewer, struct kt_error *error);
+	bool (*finish)(struct cli_viewer *viewer, struct kt_error *error);
+	void (*destroy)(struct cli_viewer *viewer);
+};
+
+struct cli_source {
+	const char *name;
+	bool has_edges;
+	const struct kt_sampling *sampling; /* NULL if there will be no samples. */
+	struct kt_carried *carried; /* NULL when live. The replay then fills no tally. */
+	uint64_t start; /* Nothing from before it is shown. */
+};
+
 struct cli_viewer {
 	const struct cli_request *request;
 	struct kt_catalog catalog;
@@ -14,6 +38,9 @@ struct cli_viewer {
 	struct kt_result result;
 	struct kt_pipeline pipeline;
 	struct kt_timehist timehist;
+	void *sink;
+	bool enough; /* The sink can take no more. */
+	uint64_t end; /* Of a live trace, once that is known. */
 	size_t notes_told;
 	size_t pages;
 };
@@ -23,16 +50,18 @@ bool cli_viewer_init(struct cli_viewer *viewer, const struct cli_request *reques
 		     struct kt_error *error);
 void cli_viewer_deinit(struct cli_viewer *viewer);
 
-/* `sampling` is NULL if there will be no samples. Nothing from before `start` is shown. */
-bool cli_viewer_open(struct cli_viewer *viewer, const char *source, bool has_edges,
-		     const struct kt_sampling *sampling, uint64_t start, struct kt_error *error);
+bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
+		     struct kt_error *error);
 
-/* Fails only for lack of memory. */
-static inline bool cli_viewer_event(struct cli_viewer *viewer, const struct kt_event *event)
+static inline bool cli_viewer_event(struct cli_viewer *viewer, const struct kt_event *event,
+				    struct kt_error *error)
 {
-	return kt_pipeline_event(&viewer->pipeline, event) &&
-	       (event->type != KT_EVENT_SAMPLE || !viewer->timehist.page ||
-		kt_timehist_sample(&viewer->timehist, event));
+	if (viewer->sink)
+		return viewer->request->command->sink->event(viewer, event, error);
+	return (kt_pipeline_event(&viewer->pipeline, event) &&
+		(event->type != KT_EVENT_SAMPLE || !viewer->timehist.page ||
+		 kt_timehist_sample(&viewer->timehist, event))) ||
+	       kt_no_memory(error);
 }
 
 /* Prints the page of viewer->tally and of the samples since the last page. */

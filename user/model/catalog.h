@@ -31,6 +31,7 @@ enum kt_form {
 
 /* The name of whatever overflowed a table. */
 #define KT_OTHER "[other]"
+#define KT_UNNAMED "[unknown]"
 
 struct kt_work {
 	enum kt_form form;
@@ -41,6 +42,16 @@ struct kt_work {
 	bool other_queues;
 };
 
+/* What a source cannot tell. Figures that depend on it are unknown. */
+enum kt_lack {
+	KT_LACKS_SWITCHES = 1 << 0,
+	KT_LACKS_WAKEUPS = 1 << 1,
+	KT_LACKS_INTERRUPTS = 1 << 2,
+	KT_LACKS_QUEUEING = 1 << 3,
+	KT_LACKS_CGROUPS = 1 << 4,
+	KT_LACKS_STEAL = 1 << 5,
+};
+
 /* All zeros is an empty catalog. */
 struct kt_catalog {
 	struct kt_intern texts;
@@ -48,6 +59,7 @@ struct kt_catalog {
 	KT_VEC(struct kt_work) works;
 	struct kt_intern cgroups; /* Their paths. */
 	struct kt_intern notes; /* What users should know of how the data was taken. */
+	unsigned int lacks;
 };
 
 void kt_catalog_deinit(struct kt_catalog *catalog);

@@ -5,7 +5,14 @@
 #ifndef KT_MODEL_EVENT_H
 #define KT_MODEL_EVENT_H
 
+#include "base/cpus.h"
+#include "model/build_id.h"
 #include "shared/tables.h"
+
+/* The CPU of an event that does not tell. */
+#define KT_NO_CPU KT_MAX_CPUS
+/* Android and OpenHarmony give processes longer names than the kernel does. */
+#define KT_COMM_SIZE 128
 
 enum kt_event_type {
 	KT_EVENT_EDGE,
@@ -15,8 +22,9 @@ enum kt_event_type {
 	KT_EVENT_COMM,
 	KT_EVENT_FORK,
 	KT_EVENT_EXIT,
-	KT_EVENT_LOST, /* The sampler dropped `id` records. */
-	KT_EVENT_THROTTLE,
+	KT_EVENT_LOST, /* `id` things were lost, by the cause `arg`. */
+	KT_EVENT_STEAL, /* The hypervisor took `id` nanoseconds. */
+	KT_EVENT_RECORD, /* A perf record as it is, for a recorder. */
 	KT_EVENT_KERNEL_CODE, /* The kernel's symbols changed. */
 };
 
@@ -32,6 +40,8 @@ struct kt_thread_news {
 struct kt_sample {
 	uint32_t pid;
 	uint32_t tid;
+	uint64_t period;
+	uint32_t event; /* Which of the sampled events it is of. */
 	uint32_t kernel_frames;
 	uint32_t frames;
 	uint64_t addresses[];
@@ -44,6 +54,7 @@ struct kt_mapping {
 	uint64_t offset;
 	uint64_t device;
 	uint64_t inode;
+	struct kt_build_id build_id;
 	char path[];
 };
 
@@ -53,8 +64,13 @@ struct kt_task_news {
 	uint32_t parent_pid; /* Of a fork. */
 	uint32_t parent_tid;
 	bool exec;
-	char comm[16];
+	char comm[KT_COMM_SIZE];
 };
+
+/* The kinds of edge whose `arg` is a work. */
+#define KT_KINDS_WITH_ROWS                                                                  \
+	(KT_BIT(KT_EDGE_IRQ_BEGIN) | KT_BIT(KT_EDGE_KICK) | KT_BIT(KT_EDGE_SOFTIRQ_BEGIN) | \
+	 KT_BIT(KT_EDGE_ITEM_BEGIN) | KT_BIT(KT_EDGE_WORK_BEGIN) | KT_BIT(KT_EDGE_RESUME))
 
 struct kt_event {
 	uint64_t time;
@@ -71,7 +87,17 @@ struct kt_event {
 		const struct kt_sample *sample;
 		const struct kt_mapping *mapping;
 		const struct kt_task_news *task;
+		/* An edge has no detail. One from a tracepoint tells the thread that it ran on. */
+		struct {
+			uint32_t tid;
+			uint32_t pid;
+		} on;
 	};
 };
+
+static inline void *kt_event_detail(const struct kt_event *event)
+{
+	return event->type == KT_EVENT_EDGE ? NULL : event->detail;
+}
 
 #endif

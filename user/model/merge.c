@@ -1,18 +1,29 @@
 #include "model/merge.h"
 
+#include <malloc.h>
 #include <string.h>
+
+#include "base/util.h"
+
+static void take_back(struct kt_merge *merge)
+{
+	while (merge->lent.count)
+		free(merge->lent.at[--merge->lent.count]);
+}
 
 void kt_merge_deinit(struct kt_merge *merge)
 {
 	kt_vec_each(lane, &merge->lanes) {
 		for (size_t i = lane->first; i < lane->events.count; i++)
-			free(lane->events.at[i].detail);
+			free(kt_event_detail(&lane->events.at[i]));
 		kt_vec_free(&lane->events);
 	}
 	kt_vec_free(&merge->lanes);
 	kt_vec_free(&merge->heap);
 	kt_vec_free(&merge->cpu_times);
-	free(merge->lent);
+	kt_vec_free(&merge->spare);
+	take_back(merge);
+	kt_vec_free(&merge->lent);
 }
 
 static bool make_room(struct kt_lane *lane)
@@ -35,21 +46,25 @@ bool kt_merge_push(struct kt_merge *merge, uint32_t number, const struct kt_even
 	struct kt_event *place;
 
 	if (!lane || !kt_vec_reach(&merge->cpu_times, event->cpu) || !make_room(lane) ||
-	    !kt_vec_reserve(&merge->heap, merge->lanes.count)) {
-		free(event->detail);
+	    !kt_vec_reserve(&merge->heap, merge->lanes.count) || !kt_vec_reserve(&merge->lent, 1)) {
+		free(kt_event_detail(event));
 		return false;
 	}
 	place = &lane->events.at[lane->events.count++];
 	for (; place > &lane->events.at[lane->first] && place[-1].time > event->time; place--)
 		*place = place[-1];
 	*place = *event;
+	lane->rank = number;
+	lane->has_details = true;
 	merge->heap_is_current = false;
 	return true;
 }
 
-static bool before(const struct kt_merge_head *a, const struct kt_merge_head *b)
+static bool before(const struct kt_merge *merge, const struct kt_merge_head *a,
+		   const struct kt_merge_head *b)
 {
-	return a->time < b->time || (a->time == b->time && a->lane < b->lane);
+	return a->time < b->time || (a->time == b->time &&
+				     merge->lanes.at[a->lane].rank < merge->lanes.at[b->lane].rank);
 }
 
 static void sink(struct kt_merge *merge, size_t at, struct kt_merge_head head)
@@ -57,12 +72,22 @@ static void sink(struct kt_merge *merge, size_t at, struct kt_merge_head head)
 	struct kt_merge_head *heap = merge->heap.at;
 
 	for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
-		child += child + 1 < merge->heap.count && before(&heap[child + 1], &heap[child]);
-		if (!before(&heap[child], &head))
+		child += child + 1 < merge->heap.count &&
+			 before(merge, &heap[child + 1], &heap[child]);
+		if (!before(merge, &heap[child], &head))
 			break;
 		heap[at] = heap[child];
 	}
 	heap[at] = head;
+}
+
+static void add_head(struct kt_merge *merge, struct kt_merge_head head)
+{
+	size_t at = merge->heap.count++;
+
+	for (; at && before(merge, &head, &merge->heap.at[(at - 1) / 2]); at = (at - 1) / 2)
+		merge->heap.at[at] = merge->heap.at[(at - 1) / 2];
+	merge->heap.at[at] = head;
 }
 
 static void build_heap(struct kt_merge *merge)
@@ -72,29 +97,30 @@ static void build_heap(struct kt_merge *merge)
 		const struct kt_lane *lane = &merge->lanes.at[number];
 
 		if (lane->first < lane->events.count)
-			merge->heap.at[merge->heap.count++] =
-				(struct kt_merge_head){ lane->events.at[lane->first].time, number };
+			add_head(merge, (struct kt_merge_head){ lane->events.at[lane->first].time,
+								number });
 	}
-	for (size_t at = merge->heap.count / 2; at-- > 0;)
-		sink(merge, at, merge->heap.at[at]);
 	merge->heap_is_current = true;
 }
 
-static const struct kt_event *pop(struct kt_merge *merge)
+/* Lends that many events of the lane at the top of the heap. */
+static struct kt_event *pop(struct kt_merge *merge, size_t count)
 {
 	struct kt_merge_head head = merge->heap.at[0];
 	struct kt_lane *lane = &merge->lanes.at[head.lane];
-	const struct kt_event *event = &lane->events.at[lane->first++];
+	struct kt_event *events = &lane->events.at[lane->first];
 
+	lane->first += count;
 	if (lane->first < lane->events.count)
-		head.time = event[1].time;
+		head.time = events[count].time;
 	else
 		head = merge->heap.at[--merge->heap.count];
 	sink(merge, 0, head);
-	if (merge->lent)
-		free(merge->lent);
-	merge->lent = event->detail;
-	return event;
+	take_back(merge);
+	for (size_t i = 0; lane->has_details && i < count; i++)
+		if (kt_event_detail(&events[i]))
+			merge->lent.at[merge->lent.count++] = events[i].detail;
+	return events;
 }
 
 const struct kt_event *kt_merge_next(struct kt_merge *merge, uint64_t complete)
@@ -102,7 +128,7 @@ const struct kt_event *kt_merge_next(struct kt_merge *merge, uint64_t complete)
 	if (!merge->heap_is_current)
 		build_heap(merge);
 	while (merge->heap.count && merge->heap.at[0].time <= complete) {
-		const struct kt_event *event = pop(merge);
+		const struct kt_event *event = pop(merge, 1);
 		uint64_t *cpu_time = &merge->cpu_times.at[event->cpu];
 
 		if (event->type != KT_EVENT_EDGE && event->type != KT_EVENT_SAMPLE)
@@ -117,4 +143,94 @@ const struct kt_event *kt_merge_next(struct kt_merge *merge, uint64_t complete)
 		merge->late++;
 	}
 	return NULL;
+}
+
+static bool widen(struct kt_merge *merge, struct kt_lane *lane)
+{
+	size_t before = lane->events.capacity;
+
+	if (!kt_vec_reserve(&lane->events, lane->events.count + 1))
+		return false;
+	merge->bytes += (lane->events.capacity - before) * sizeof(struct kt_event);
+	return true;
+}
+
+static bool start_run(struct kt_merge *merge, uint64_t time)
+{
+	uint32_t number = merge->spare.count ? merge->spare.at[--merge->spare.count] :
+					       merge->lanes.count;
+	struct kt_lane *lane = kt_vec_reach(&merge->lanes, number);
+
+	merge->open = NULL;
+	if (!lane || !kt_vec_reserve(&merge->heap, merge->lanes.count) ||
+	    !kt_vec_reserve(&merge->spare, merge->lanes.count) ||
+	    !kt_vec_reserve(&merge->lent, KT_RUN_EVENTS))
+		return false;
+	lane->first = lane->events.count = 0;
+	if (!widen(merge, lane))
+		return false;
+	lane->has_details = false;
+	lane->rank = merge->runs++;
+	add_head(merge, (struct kt_merge_head){ time, number });
+	merge->open = lane;
+	return true;
+}
+
+bool kt_merge_open_run(struct kt_merge *merge, uint64_t time)
+{
+	merge->open_room = 0;
+	if ((!merge->open || time < merge->open_time ||
+	     merge->open->events.count == KT_RUN_EVENTS) &&
+	    !start_run(merge, time))
+		return false;
+	if (!widen(merge, merge->open))
+		return false;
+	merge->open_room =
+		MIN(merge->open->events.capacity, KT_RUN_EVENTS) - merge->open->events.count;
+	return true;
+}
+
+bool kt_merge_append(struct kt_merge *merge, const struct kt_event *event)
+{
+	struct kt_event *place = kt_merge_place(merge, event->time);
+
+	if (!place) {
+		free(kt_event_detail(event));
+		return false;
+	}
+	*place = *event;
+	if (kt_event_detail(event)) {
+		merge->open->has_details = true;
+		merge->bytes += malloc_usable_size(event->detail);
+	}
+	return true;
+}
+
+size_t kt_merge_take(struct kt_merge *merge, uint64_t complete, struct kt_event **events)
+{
+	const struct kt_merge_head *heap = merge->heap.at;
+	struct kt_lane *lane;
+	size_t count = 1, left;
+
+	if (!merge->heap.count || heap->time > complete)
+		return 0;
+	lane = &merge->lanes.at[heap->lane];
+	for (size_t child = 1; child < MIN(merge->heap.count, 3); child++)
+		complete = MIN(complete,
+			       heap[child].time -
+				       (merge->lanes.at[heap[child].lane].rank < lane->rank));
+	left = lane->events.count - lane->first;
+	if (lane->events.at[lane->events.count - 1].time <= complete)
+		count = left;
+	while (count < left && lane->events.at[lane->first + count].time <= complete)
+		count++;
+	if (count == left) {
+		merge->spare.at[merge->spare.count++] = heap->lane;
+		if (lane == merge->open)
+			merge->open = NULL, merge->open_room = 0;
+	}
+	*events = pop(merge, count);
+	kt_vec_each(detail, &merge->lent)
+		merge->bytes -= malloc_usable_size(*detail);
+	return count;
 }

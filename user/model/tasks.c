@@ -5,7 +5,7 @@
 struct thread {
 	uint32_t pid;
 	bool exited;
-	char comm[16];
+	char comm[KT_COMM_SIZE];
 };
 
 struct process {
@@ -138,7 +138,8 @@ static bool map_region(struct process *process, struct kt_region region)
 static bool add_mapping(struct kt_tasks *tasks, const struct kt_mapping *mapping)
 {
 	struct kt_object object = { mapping->device, mapping->inode,
-				    kt_intern_text(&tasks->paths, mapping->path) };
+				    kt_intern_text(&tasks->paths, mapping->path),
+				    mapping->build_id };
 	struct process *process = kt_map_get(&tasks->processes, mapping->pid);
 	struct kt_region region = { mapping->start, mapping->start + mapping->size, mapping->offset,
 				    kt_intern(&tasks->objects, &object, sizeof(object)) };
@@ -187,4 +188,12 @@ const struct kt_region *kt_tasks_region(const struct kt_tasks *tasks, uint32_t p
 	    process->regions.at[index].start > address)
 		return NULL;
 	return &process->regions.at[index];
+}
+
+void kt_trim_comm(char *comm)
+{
+	/* For a worker, /proc adds the workqueue that it served last. */
+	if (!strncmp(comm, "kworker/", 8) && strchr(comm, ':'))
+		comm[strcspn(comm, "+-")] = '\0';
+	comm[strnlen(comm, sizeof(((struct kt_identity *)0)->comm) - 1)] = '\0';
 }

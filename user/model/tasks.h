@@ -8,11 +8,16 @@
 /* A thread is still sampled on its way out, so it is forgotten only this many exits later. */
 #define KT_TASKS_EXITS 1024
 
+/* The process that the kernel and its modules are mapped in. */
+#define KT_KERNEL_PID 0xffffffffU
+
 /* A mapped file. The path is as the process sees it. */
 struct kt_object {
 	uint64_t device;
 	uint64_t inode;
 	const char *path;
+	struct kt_build_id build_id;
+	uint32_t zero; /* Its bytes are its key, so it has no padding. */
 };
 
 struct kt_region {
@@ -36,6 +41,9 @@ void kt_tasks_deinit(struct kt_tasks *tasks);
 
 /* Ignores events that are not about tasks. Fails only for lack of memory. */
 bool kt_tasks_apply(struct kt_tasks *tasks, const struct kt_event *event);
+
+/* Makes a name from /proc the one that the thread itself has. */
+void kt_trim_comm(char *comm);
 
 /* NULL if not known. Both are valid until the next event. */
 const char *kt_tasks_comm(const struct kt_tasks *tasks, uint32_t tid);

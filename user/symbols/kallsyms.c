@@ -1,14 +1,27 @@
 #include "symbols/kallsyms.h"
 
-#include <string.h>
+#include <fcntl.h>
+#include <inttypes.h>
 
 #include "base/file.h"
+#include "base/thread.h"
+#include "base/unpack.h"
 #include "base/util.h"
+#include "symbols/elf.h"
 
+#define RUNNING "/proc/kallsyms"
 #define BLANKS " \t\r\n"
+
+void kt_kallsyms_wait(struct kt_kallsyms *kallsyms)
+{
+	if (kallsyms->reading_ahead)
+		pthread_join(kallsyms->reader, NULL);
+	kallsyms->reading_ahead = false;
+}
 
 void kt_kallsyms_deinit(struct kt_kallsyms *kallsyms)
 {
+	kt_kallsyms_wait(kallsyms);
 	kt_symtab_clear(&kallsyms->table);
 	free(kallsyms->modules);
 }
@@ -18,7 +31,7 @@ static bool has_prefix(const char *name, const char *prefix)
 	return !strncmp(name, prefix, strlen(prefix));
 }
 
-static bool add_symbol(struct kt_symtab *table, uint64_t address, char type, const char *name)
+static bool add_symbol(struct kt_kallsyms *kallsyms, uint64_t address, char type, const char *name)
 {
 	enum kt_symbol_rank rank = KT_SYMBOL_BOUNDARY;
 
@@ -33,12 +46,21 @@ static bool add_symbol(struct kt_symtab *table, uint64_t address, char type, con
 		rank = KT_SYMBOL_LOCAL;
 	if (!strcmp(name, "_etext") || !strcmp(name, "_einittext"))
 		rank = KT_SYMBOL_BOUNDARY;
-	return kt_symtab_add(table, address, 0, name, rank);
+	if (!strcmp(name, "_text"))
+		kallsyms->text = address;
+	if (!strcmp(name, "_etext"))
+		kallsyms->text_end = address;
+	if (kallsyms->boot && !strcmp(name, kallsyms->boot->mark))
+		kallsyms->mark = address;
+	return kt_symtab_add(&kallsyms->table, address, 0, name, rank);
 }
 
-static bool read_symbols(struct kt_symtab *table, const char *path, struct kt_error *error)
+/* `only_those_of` is a boot whose modules alone may give names, or NULL. */
+static bool read_symbols(struct kt_kallsyms *kallsyms, FILE *opened, const char *path,
+			 const struct kt_boot *only_those_of, struct kt_error *error)
 {
-	KT_AUTO_FCLOSE FILE *file = fopen(path, "re");
+	KT_AUTO_FCLOSE FILE *file = opened;
+	const struct kt_symtab *table = &kallsyms->table;
 	size_t number = 0, hidden = 0;
 	char line[1024];
 
@@ -50,6 +72,7 @@ static bool read_symbols(struct kt_symtab *table, const char *path, struct kt_er
 		bool has_address = end != start;
 		const char *type = strtok_r(end, BLANKS, &rest);
 		const char *name = strtok_r(NULL, BLANKS, &rest);
+		const char *module = only_those_of ? strtok_r(NULL, BLANKS, &rest) : NULL;
 
 		if (!has_address && !type && *start)
 			continue;
@@ -59,7 +82,9 @@ static bool read_symbols(struct kt_symtab *table, const char *path, struct kt_er
 				       "give an unchanged copy of /proc/kallsyms",
 				       path, number);
 		hidden += !address;
-		if (address && !add_symbol(table, address, *type, name))
+		if (module && !kt_boot_has_module_at(only_those_of, module, address))
+			continue;
+		if (address && !add_symbol(kallsyms, address, *type, name))
 			return kt_no_memory(error);
 	}
 	if (ferror(file))
@@ -90,24 +115,104 @@ static char *list_modules(void)
 	return text;
 }
 
-bool kt_kallsyms_load(struct kt_kallsyms *kallsyms, struct kt_error *error)
+static bool read_copy(struct kt_kallsyms *kallsyms, struct kt_error *error)
 {
-	char *modules = kallsyms->copy ? NULL : list_modules();
+	const struct kt_boot *boot = kallsyms->boot;
+	FILE *file = fopen(kallsyms->copy, "re");
+	char head[4];
+	struct kt_bytes start = { head, file && pread(fileno(file), head, sizeof(head), 0) ==
+								sizeof(head) ?
+						sizeof(head) :
+						0 };
+
+	if (kt_is_packed(start)) {
+		struct kt_error cause;
+		bool cut;
+		int copy = lseek(fileno(file), sizeof(head), SEEK_SET) < 0 ?
+				   -1 :
+				   kt_unpack(fileno(file), start, &cut, &cause);
+
+		fclose(file);
+		if (copy < 0)
+			return kt_fail(error, "%s: %.400s", kallsyms->copy, cause.text);
+		file = fdopen(copy, "r");
+	}
+	if (!read_symbols(kallsyms, file, kallsyms->copy, NULL, error))
+		return false;
+	if (boot && boot->mark_address && kallsyms->mark && kallsyms->mark != boot->mark_address)
+		return kt_fail(error,
+			       "%s is of another boot: it has %s at 0x%" PRIx64 ", and the "
+			       "recording at "
+			       "0x%" PRIx64,
+			       kallsyms->copy, boot->mark, kallsyms->mark, boot->mark_address);
+	return true;
+}
+
+/* The same build at the same address has the same functions, whichever boot it is. */
+static bool read_if_same_boot(struct kt_kallsyms *kallsyms, struct kt_error *error)
+{
+	const struct kt_boot *boot = kallsyms->boot;
+
+	if (boot->mark_address && kt_boot_has_this_kernel(boot)) {
+		if (!read_symbols(kallsyms, fopen(RUNNING, "re"), RUNNING, boot, error))
+			return false;
+		if (kallsyms->mark == boot->mark_address)
+			return true;
+	}
+	return kt_fail(error, "some kernel code has no names, as the recording is of another boot; "
+			      "give that boot's /proc/kallsyms with --kallsyms, or its kernel with "
+			      "--vmlinux");
+}
+
+static bool read_source(struct kt_kallsyms *kallsyms, struct kt_error *error)
+{
+	struct kt_bytes carried = kallsyms->carried_copy;
+
+	if (kallsyms->copy)
+		return read_copy(kallsyms, error);
+	if (!kallsyms->boot)
+		return read_symbols(kallsyms, fopen(RUNNING, "re"), RUNNING, NULL, error);
+	if (kallsyms->vmlinux)
+		return kt_elf_read_kernel(&kallsyms->table, kallsyms->vmlinux, kallsyms->boot,
+					  error);
+	if (carried.size)
+		return read_symbols(kallsyms, fmemopen((char *)carried.at, carried.size, "r"),
+				    "the recording's kallsyms", NULL, error);
+	return read_if_same_boot(kallsyms, error);
+}
+
+static void *load(void *context)
+{
+	struct kt_kallsyms *kallsyms = context;
+	char *modules = kallsyms->copy || kallsyms->boot ? NULL : list_modules();
 
 	if (modules && kallsyms->modules && strcmp(modules, kallsyms->modules) != 0)
 		kallsyms->loaded = false;
 	free(kallsyms->modules);
 	kallsyms->modules = modules;
 	if (kallsyms->loaded)
-		return true;
+		return NULL;
 	kallsyms->loaded = true;
+	*kallsyms->failure.text = '\0';
 	kt_symtab_clear(&kallsyms->table);
-	if (!read_symbols(&kallsyms->table, kallsyms->copy ?: "/proc/kallsyms", error)) {
+	if (read_source(kallsyms, &kallsyms->failure))
+		kt_symtab_finish(&kallsyms->table);
+	else
 		kt_symtab_clear(&kallsyms->table);
-		return false;
-	}
-	kt_symtab_finish(&kallsyms->table);
-	return true;
+	return NULL;
+}
+
+void kt_kallsyms_read_ahead(struct kt_kallsyms *kallsyms)
+{
+	if (!kallsyms->reading_ahead && !kallsyms->loaded)
+		kallsyms->reading_ahead = kt_thread_start(&kallsyms->reader, load, kallsyms);
+}
+
+bool kt_kallsyms_load(struct kt_kallsyms *kallsyms, struct kt_error *error)
+{
+	kt_kallsyms_wait(kallsyms);
+	load(kallsyms);
+	return !*kallsyms->failure.text || kt_fail(error, "%s", kallsyms->failure.text);
 }
 
 void kt_kallsyms_load_or_note(struct kt_kallsyms *kallsyms, struct kt_catalog *catalog)

@@ -12,6 +12,7 @@ void kt_symtab_clear(struct kt_symtab *table)
 {
 	kt_vec_free(&table->symbols);
 	kt_vec_free(&table->names);
+	table->finished = 0;
 }
 
 bool kt_symtab_add(struct kt_symtab *table, uint64_t start, uint64_t size, const char *name,
@@ -55,6 +56,8 @@ void kt_symtab_finish(struct kt_symtab *table)
 	struct kt_symbol *symbols = table->symbols.at;
 	size_t kept = 0;
 
+	if (table->finished == table->symbols.count)
+		return;
 	kt_vec_sort(&table->symbols, by_address);
 	kt_vec_each(symbol, &table->symbols) {
 		if (!kept || symbols[kept - 1].start != symbol->start)
@@ -62,13 +65,14 @@ void kt_symtab_finish(struct kt_symtab *table)
 		else if (is_better(table, symbol, &symbols[kept - 1]))
 			symbols[kept - 1] = *symbol;
 	}
-	table->symbols.count = kept;
+	table->symbols.count = table->finished = kept;
 }
 
-const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, uint64_t *start)
+const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, struct kt_range *range)
 {
 	size_t low = 0, high = table->symbols.count;
 	const struct kt_symbol *symbol;
+	uint64_t size;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -81,10 +85,20 @@ const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, uint
 	if (!low)
 		return NULL;
 	symbol = &table->symbols.at[low - 1];
-	if (symbol->rank == KT_SYMBOL_BOUNDARY ||
-	    address - symbol->start >= (symbol->size ? symbol->size : UNSIZED_MAX))
+	size = symbol->size ? symbol->size : UNSIZED_MAX;
+	if (symbol->rank == KT_SYMBOL_BOUNDARY || address - symbol->start >= size)
 		return NULL;
-	if (start)
-		*start = symbol->start;
+	if (low < table->symbols.count)
+		size = MIN(size, symbol[1].start - symbol->start);
+	if (range)
+		*range = (struct kt_range){ symbol->start, size };
 	return table->names.at + symbol->name;
+}
+
+const char *kt_symtab_find_start(const struct kt_symtab *table, uint64_t address)
+{
+	struct kt_range range;
+	const char *name = kt_symtab_find(table, address, &range);
+
+	return name && range.start == address ? name : NULL;
 }

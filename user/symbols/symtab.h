@@ -20,6 +20,7 @@ enum kt_symbol_rank { KT_SYMBOL_GLOBAL, KT_SYMBOL_WEAK, KT_SYMBOL_LOCAL, KT_SYMB
 struct kt_symtab {
 	KT_VEC(struct kt_symbol) symbols;
 	KT_VEC(char) names;
+	size_t finished; /* How many symbols it had then. */
 };
 
 void kt_symtab_clear(struct kt_symtab *table);
@@ -29,7 +30,14 @@ bool kt_symtab_add(struct kt_symtab *table, uint64_t start, uint64_t size, const
 		   enum kt_symbol_rank rank);
 void kt_symtab_finish(struct kt_symtab *table);
 
-/* The function that holds the address, or NULL. `start` may be NULL. */
-const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, uint64_t *start);
+struct kt_range {
+	uint64_t start;
+	uint64_t size;
+};
+
+/* The function that holds the address, or NULL. `range`, if given, gets all that finds it. */
+const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, struct kt_range *range);
+/* The function that starts at the address, or NULL. */
+const char *kt_symtab_find_start(const struct kt_symtab *table, uint64_t address);
 
 #endif

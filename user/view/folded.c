@@ -17,6 +17,7 @@ static const struct kt_field fields[] = {
 };
 
 struct folding {
+	uint32_t event;
 	KT_VEC(char) text;
 	struct kt_intern texts;
 	struct kt_table lines;
@@ -52,7 +53,14 @@ static bool fold(struct folding *folding, const struct kt_result *result, unsign
 	struct line *line;
 	char cpu[16];
 
-	snprintf(cpu, sizeof(cpu), "cpu%u", stack->cpu);
+	if (stack->event != folding->event) {
+		kt_catalog_note(result->catalog,
+				"these are the stacks of %s alone; -e chooses another of the "
+				"recording's events",
+				kt_sampling_event(&profile->options.sampling, folding->event).name);
+		return true;
+	}
+	snprintf(cpu, sizeof(cpu), stack->cpu == KT_NO_CPU ? "cpu?" : "cpu%u", stack->cpu);
 	folding->text.count = 0;
 	if ((by & KT_BY_CPU && !append(folding, cpu)) ||
 	    (by & KT_BY_WORK && !append(folding, kt_doing_name(result->catalog, stack->doing))) ||
@@ -66,14 +74,15 @@ static bool fold(struct folding *folding, const struct kt_result *result, unsign
 	if (!line)
 		return false;
 	line->text = kt_intern_at(&folding->texts, place);
-	line->count += profile->counts.at[number];
+	line->count += profile->counts.at[number].count;
 	return true;
 }
 
 bool kt_folded_print(const struct kt_page *page, const struct kt_result *result)
 {
 	KT_CLEANUP(folding_deinit)
-	struct folding folding = { .lines = KT_TABLE_OF(struct line, fields) };
+	struct folding folding = { kt_profile_first_event(result->profile),
+				   .lines = KT_TABLE_OF(struct line, fields) };
 
 	if (!kt_frames_name(&result->profile->frames))
 		return false;

@@ -5,6 +5,7 @@
 #ifndef KT_VIEW_JSON_H
 #define KT_VIEW_JSON_H
 
+#include "view/emit.h"
 #include "view/page.h"
 
 /* A document is its head, any number of tables, and its end. */
@@ -13,8 +14,8 @@ bool kt_json_bare_head(const struct kt_page *page);
 bool kt_json_table(const struct kt_page *page, const char *key, const struct kt_table *table);
 bool kt_json_end(const struct kt_page *page);
 
-/* A document of one line of a table. `stack` is a list of names, or NULL. */
-bool kt_json_line(const struct kt_page *page, const struct kt_field *fields, const void *line,
-		  const char *const *stack, size_t depth);
+/* Adds one line of a table to the object that is open. */
+void kt_json_fields(struct kt_emit *emit, const struct kt_page *page, const struct kt_field *fields,
+		    const void *line);
 
 #endif

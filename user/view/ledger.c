@@ -12,10 +12,7 @@ struct line {
 	char number[8];
 };
 
-#define FIELD(key, title, member, type, use)                         \
-	{                                                            \
-		key, title, offsetof(struct line, member), type, use \
-	}
+#define FIELD(...) KT_FIELD(struct line, __VA_ARGS__)
 #define COLUMN(key, title, column)                                           \
 	FIELD(key "_ns", "", times.columns[column], KT_DURATION, KT_ALWAYS), \
 		FIELD(key, title, percents[column], KT_PERCENT, KT_TEXT_ONLY)
@@ -48,7 +45,9 @@ static bool add_line(struct kt_table *table, uint64_t cpu, const struct kt_cpu_t
 			  times->columns[KT_COLUMN_IRQ];
 	for (int i = 0; i < KT_COLUMNS; i++)
 		line->percents[i] = kt_percent(times->columns[i], times->elapsed_ns);
-	line->steal = kt_percent(times->steal_ns, times->elapsed_ns);
+	line->steal = times->steal_ns == KT_UNKNOWN ?
+			      NAN :
+			      kt_percent(times->steal_ns, times->elapsed_ns);
 	return true;
 }
 
@@ -56,10 +55,12 @@ bool kt_ledger_init(struct kt_table *table, const struct kt_result *result)
 {
 	*table = KT_TABLE_OF(struct line, fields);
 	for (uint32_t cpu = 0; cpu < result->tally->cpus.count; cpu++) {
-		const struct kt_cpu_tally *times = &result->tally->cpus.at[cpu];
+		struct kt_cpu_tally times = result->tally->cpus.at[cpu];
+		unsigned int lacks = result->catalog->lacks;
 
-		if (times->elapsed_ns && kt_cpus_select(&result->filter->cpus, cpu) &&
-		    !add_line(table, cpu, times))
+		times.steal_ns = lacks & KT_LACKS_STEAL ? KT_UNKNOWN : times.steal_ns;
+		if (times.elapsed_ns && !(lacks & KT_LACKS_SWITCHES) &&
+		    kt_cpus_select(&result->filter->cpus, cpu) && !add_line(table, cpu, &times))
 			return false;
 	}
 	return true;
@@ -78,7 +79,8 @@ bool kt_ledger_print(const struct kt_page *page, struct kt_table *table, size_t 
 		const struct line *line = kt_table_line(table, i);
 
 		all.elapsed_ns += line->times.elapsed_ns;
-		all.steal_ns += line->times.steal_ns;
+		all.steal_ns = isnan(line->steal) ? KT_UNKNOWN :
+						    all.steal_ns + line->times.steal_ns;
 		for (int column = 0; column < KT_COLUMNS; column++)
 			all.columns[column] += line->times.columns[column];
 	}

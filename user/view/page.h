@@ -11,6 +11,7 @@ struct kt_result {
 	struct kt_catalog *catalog;
 	const struct kt_filter *filter;
 	struct kt_profile *profile; /* NULL if nothing was sampled. */
+	bool truncated; /* The recording ends early. */
 };
 
 /* What sets one line of a table apart from another. */
@@ -23,6 +24,7 @@ enum kt_by {
 	KT_BY_PROCESS = 1 << 5,
 	KT_BY_COMM = 1 << 6,
 	KT_BY_CGROUP = 1 << 7,
+	KT_BY_OBJECT = 1 << 8,
 };
 
 enum kt_format { KT_FORMAT_TEXT, KT_FORMAT_JSON, KT_FORMAT_FOLDED };

@@ -20,10 +20,7 @@ struct line {
 	const struct kt_dist *waits;
 };
 
-#define FIELD(key, title, member, type, use)                         \
-	{                                                            \
-		key, title, offsetof(struct line, member), type, use \
-	}
+#define FIELD(...) KT_FIELD(struct line, __VA_ARGS__)
 #define CHARGE(key, title, charge) FIELD(key, title, sum.charges[charge], KT_DURATION, KT_ALWAYS)
 #define BEHIND(key, kind) CHARGE("behind." key, "", KT_CHARGE_BEHIND_NS + (kind)-1)
 #define BILL_FIELDS                                                                                \
@@ -69,9 +66,26 @@ static void derive(struct line *line, const struct kt_result *result)
 		line->behind_ns += charges[KT_CHARGE_BEHIND_NS + i];
 }
 
+static void mark_unknown(struct line *line, unsigned int lacks)
+{
+	uint64_t *charges = line->sum.charges;
+
+	if (lacks & KT_LACKS_INTERRUPTS)
+		charges[KT_CHARGE_TOLL_NS] = charges[KT_CHARGE_INLINE_NS] = KT_UNKNOWN;
+	if (!(lacks & KT_LACKS_WAKEUPS))
+		return;
+	charges[KT_CHARGE_WAIT_NS] = charges[KT_CHARGE_WAITS] = KT_UNKNOWN;
+	for (int i = 0; i < KT_BEHIND; i++)
+		charges[KT_CHARGE_BEHIND_NS + i] = KT_UNKNOWN;
+	line->behind_ns = line->max_wait_ns = line->p50_wait_ns = line->p99_wait_ns = KT_UNKNOWN;
+	line->waits = NULL;
+}
+
 static const char *path_of(const struct kt_result *result, uint32_t cgroup)
 {
-	return cgroup == KT_NONE ? NULL : kt_intern_at(&result->catalog->cgroups, cgroup);
+	return cgroup == KT_NONE || result->catalog->lacks & KT_LACKS_CGROUPS ?
+		       NULL :
+		       kt_intern_at(&result->catalog->cgroups, cgroup);
 }
 
 /* The number of the line that a thread goes to. Threads outside our pid namespace have no pid. */
@@ -142,12 +156,20 @@ static bool add_cgroups(struct kt_table *table, const struct kt_result *result)
 bool kt_payers_init(struct kt_payers *payers, const struct kt_result *result, unsigned int by,
 		    const char *const *sort)
 {
+	unsigned int lacks = result->catalog->lacks;
+
 	payers->tasks = KT_TABLE_OF(struct line, task_fields);
 	payers->cgroups = KT_TABLE_OF(struct line, cgroup_fields);
+	if (lacks & KT_LACKS_SWITCHES)
+		return true;
 	if (!add_tasks(&payers->tasks, result,
 		       by & KT_BY_THREAD ? 0 : by & (KT_BY_PROCESS | KT_BY_COMM)) ||
-	    !add_cgroups(&payers->cgroups, result))
+	    (!(lacks & KT_LACKS_CGROUPS) && !add_cgroups(&payers->cgroups, result)))
 		return false;
+	for (size_t i = 0; i < payers->tasks.count; i++)
+		mark_unknown(kt_table_line(&payers->tasks, i), lacks);
+	for (size_t i = 0; i < payers->cgroups.count; i++)
+		mark_unknown(kt_table_line(&payers->cgroups, i), lacks);
 	kt_table_sort(&payers->tasks, sort);
 	kt_table_sort(&payers->cgroups, sort);
 	return true;

@@ -79,7 +79,7 @@ static bool print_insides(const struct kt_page *page, const struct kt_result *re
 	KT_CLEANUP(kt_table_deinit)
 	struct kt_table shown = KT_TABLE_OF(struct kt_hotspot, hotspots->fields);
 
-	if (!kt_hotspots_init(&works, result, KT_BY_WORK))
+	if (!kt_hotspots_init(&works, result, KT_BY_WORK, KT_NONE))
 		return false;
 	for (size_t w = 0; w < MIN(works.count, kt_page_limit(page, SHORT_LINES)); w++) {
 		const struct kt_hotspot *work = kt_table_line(&works, w);
@@ -95,7 +95,7 @@ static bool print_insides(const struct kt_page *page, const struct kt_result *re
 			if (!line)
 				return false;
 			*line = *spot;
-			line->percent = kt_percent(spot->samples, work->samples);
+			line->percent = kt_percent(spot->weight, work->weight);
 			left--;
 		}
 	}
@@ -106,13 +106,17 @@ static bool print_insides(const struct kt_page *page, const struct kt_result *re
 static bool print_text(const struct kt_page *page, const struct kt_result *result,
 		       struct parts *parts)
 {
+	bool has_tasks = !(result->catalog->lacks & KT_LACKS_SWITCHES);
+
 	kt_print_head(page, result);
-	if (!kt_ledger_print(page, &parts->ledger, kt_page_limit(page, CPU_LINES)))
+	if (has_tasks && !kt_ledger_print(page, &parts->ledger, kt_page_limit(page, CPU_LINES)))
 		return false;
 	print_works(page, &parts->works);
 	if (result->profile && !print_insides(page, result, &parts->hotspots))
 		return false;
-	kt_payers_print_tasks(page, "Who paid", &parts->payers, kt_page_limit(page, SHORT_LINES));
+	if (has_tasks)
+		kt_payers_print_tasks(page, "Who paid", &parts->payers,
+				      kt_page_limit(page, SHORT_LINES));
 	if (parts->payers.cgroups.count > 1)
 		kt_payers_print_cgroups(page, NULL, &parts->payers,
 					kt_page_limit(page, SHORT_LINES));
@@ -132,7 +136,7 @@ bool kt_view_summary(const struct kt_page *page, const struct kt_result *result)
 			    (const char *const[]){ "toll_ns", "self_ns", NULL }) ||
 	    !kt_unfinished_init(&parts.open, page, result, ~0U) ||
 	    (result->profile &&
-	     !kt_hotspots_init(&parts.hotspots, result, KT_BY_WORK | KT_BY_FUNCTION)))
+	     !kt_hotspots_init(&parts.hotspots, result, KT_BY_WORK | KT_BY_FUNCTION, KT_NONE)))
 		return false;
 	kt_table_sort(&parts.works.table, page->sort);
 	if (page->format == KT_FORMAT_TEXT)

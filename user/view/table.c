@@ -26,20 +26,6 @@ const struct kt_field *kt_field_find(const struct kt_field *fields, const char *
 	return NULL;
 }
 
-bool kt_field_is_known(const struct kt_field *field, const void *line)
-{
-	switch (field->type) {
-	case KT_TEXT:
-	case KT_HISTOGRAM:
-		return KT_VALUE(const void *, field, line);
-	case KT_PERCENT:
-	case KT_BAR:
-		return true;
-	default:
-		return KT_VALUE(uint64_t, field, line) != KT_UNKNOWN;
-	}
-}
-
 static int compare_field(const struct kt_field *field, const void *a, const void *b)
 {
 	bool known = kt_field_is_known(field, a);

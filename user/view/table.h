@@ -1,10 +1,11 @@
 /*
  * A typed table: an array of flat structs, and a description of their fields that sorting, text
- * and JSON all read. A number of KT_UNKNOWN or a NULL text is a value that is not known.
+ * and JSON all read. A number of KT_UNKNOWN, a NAN or a NULL text is a value that is not known.
  */
 #ifndef KT_VIEW_TABLE_H
 #define KT_VIEW_TABLE_H
 
+#include <math.h>
 #include <stddef.h>
 
 #include "model/dist.h"
@@ -37,6 +38,11 @@ struct kt_field {
 	enum kt_field_use use;
 };
 
+#define KT_FIELD(line, key, title, member, type, use)         \
+	{                                                     \
+		key, title, offsetof(line, member), type, use \
+	}
+
 struct kt_table {
 	const struct kt_field *fields;
 	size_t line_size;
@@ -60,9 +66,22 @@ static inline void *kt_table_line(const struct kt_table *table, size_t index)
 
 /* NULL if there is none. */
 const struct kt_field *kt_field_find(const struct kt_field *fields, const char *key);
-bool kt_field_is_known(const struct kt_field *field, const void *line);
-
 #define KT_VALUE(type, field, line) (*(type const *)((const char *)(line) + (field)->offset))
+
+static inline bool kt_field_is_known(const struct kt_field *field, const void *line)
+{
+	switch (field->type) {
+	case KT_TEXT:
+	case KT_HISTOGRAM:
+		return KT_VALUE(const void *, field, line);
+	case KT_PERCENT:
+		return !isnan(KT_VALUE(double, field, line));
+	case KT_BAR:
+		return true;
+	default:
+		return KT_VALUE(uint64_t, field, line) != KT_UNKNOWN;
+	}
+}
 
 /*
  * Sorts by those of the keys that the table has; their list ends with NULL. Amounts go downwards,

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "view/emit.h"
 
 #define GAP 2
 #define BAR_WIDTH 20
@@ -40,29 +41,33 @@ static size_t format_bar(char *out, const uint64_t columns[KT_COLUMNS], bool col
 	return drawn;
 }
 
-/* Returns the cell's width. */
-static size_t format_cell(char out[KT_TEXT_MAX], const struct kt_page *page,
-			  const struct kt_field *field, const void *line, size_t room)
+/* Returns the cell's end, which may be further from its start than its width. */
+KT_INLINE char *format_cell(char out[KT_TEXT_MAX], const struct kt_page *page,
+			    const struct kt_field *field, const void *line, size_t room,
+			    size_t *width)
 {
 	uint64_t number = KT_VALUE(uint64_t, field, line);
+	char *end = out;
 
-	if (!kt_field_is_known(field, line))
-		return (size_t)sprintf(out, "-");
-	switch (field->type) {
-	case KT_TEXT:
-		return kt_text_printable(out, KT_VALUE(const char *, field, line), "", room);
-	case KT_DURATION:
-		return strlen(kt_format_duration(out, number));
-	case KT_TIME:
-		return (size_t)sprintf(out, "%llu.%06llu", number / KT_SECOND,
-				       number % KT_SECOND / KT_US);
-	case KT_PERCENT:
-		return (size_t)snprintf(out, KT_TEXT_MAX, "%.2f%%", KT_VALUE(double, field, line));
-	case KT_BAR:
-		return format_bar(out, &KT_VALUE(uint64_t, field, line), page->colour);
-	default:
-		return (size_t)sprintf(out, "%" PRIu64, number);
+	if (!kt_field_is_known(field, line)) {
+		*end++ = '-';
+	} else if (field->type == KT_TEXT || field->type == KT_BAR) {
+		*width = field->type == KT_TEXT ?
+				 kt_text_printable(out, KT_VALUE(const char *, field, line), "",
+						   room) :
+				 format_bar(out, &KT_VALUE(uint64_t, field, line), page->colour);
+		return out[*width] ? out + strlen(out) : out + *width;
+	} else if (field->type == KT_DURATION) {
+		end = kt_put_duration(out, number);
+	} else if (field->type == KT_TIME) {
+		end = kt_put_time(out, number, 6);
+	} else if (field->type == KT_PERCENT) {
+		end += snprintf(out, KT_TEXT_MAX, "%.2f%%", KT_VALUE(double, field, line));
+	} else {
+		end = kt_put_number(out, number);
 	}
+	*width = end - out;
+	return end;
 }
 
 static size_t width_of(const struct kt_layout *layout, size_t name_width)
@@ -123,39 +128,67 @@ void kt_layout_fixed(struct kt_layout *layout, const struct kt_page *page,
 	fit(layout);
 }
 
-static void put_cell(const struct kt_layout *layout, size_t i, const char *text, size_t width)
+/* Short runs are the rule, and a copy of fixed size is much quicker than one of any size. */
+#define SHORT 32
+
+KT_INLINE char *put_blanks(char *at, size_t count)
+{
+	memset(at, ' ', SHORT);
+	if (KT_RARELY(count > SHORT))
+		memset(at, ' ', count);
+	return at + count;
+}
+
+KT_INLINE void put_cell(struct kt_emit *emit, const struct kt_layout *layout, size_t i,
+			const char cell[KT_TEXT_MAX], size_t size, size_t width)
 {
 	const struct kt_placed_column *column = &layout->columns[i];
-	int padding = width < column->width ? (int)(column->width - width) : 0;
+	size_t padding = width < column->width ? column->width - width : 0;
 	bool left = column->field->type == KT_TEXT || column->field->type == KT_BAR;
+	char *at;
 
-	fprintf(layout->page->out, "%*s%s%*s", (i ? GAP : 0) + (left ? 0 : padding), "", text,
-		left && i + 1 < layout->count ? padding : 0, "");
+	kt_emit_room(emit);
+	at = put_blanks(emit->at, (i ? GAP : 0) + (left ? 0 : padding));
+	memcpy(at, cell, SHORT);
+	if (KT_RARELY(size > SHORT))
+		memcpy(at, cell, size);
+	emit->at = at + size;
+	if (left && i + 1 < layout->count) {
+		kt_emit_room(emit);
+		emit->at = put_blanks(emit->at, padding);
+	}
 }
 
 void kt_layout_titles(const struct kt_layout *layout)
 {
-	fputs(paint(layout->page, BOLD), layout->page->out);
-	for (size_t i = 0; i < layout->count; i++) {
-		const char *title = layout->columns[i].field->title;
+	char cell[KT_TEXT_MAX] = "";
+	struct kt_emit emit;
 
-		put_cell(layout, i, title, strlen(title));
+	kt_emit_init(&emit, layout->page->out, false);
+	kt_emit_plain(&emit, paint(layout->page, BOLD));
+	for (size_t i = 0; i < layout->count; i++) {
+		size_t size = stpcpy(cell, layout->columns[i].field->title) - cell;
+
+		put_cell(&emit, layout, i, cell, size, size);
 	}
-	fprintf(layout->page->out, "%s\n", paint(layout->page, PLAIN));
+	kt_emit_plain(&emit, paint(layout->page, PLAIN));
+	kt_emit_end_line(&emit);
+	kt_emit_flush(&emit);
 }
 
-void kt_layout_line(const struct kt_layout *layout, const void *line)
+void kt_layout_line(const struct kt_layout *layout, struct kt_emit *emit, const void *line)
 {
 	const struct kt_page *page = layout->page;
 	char cell[KT_TEXT_MAX];
 
 	for (size_t i = 0; i < layout->count; i++) {
-		size_t room = page->width == KT_NO_LIMIT ? KT_NO_LIMIT : layout->columns[i].width;
+		size_t room = page->width == KT_NO_LIMIT ? KT_NO_LIMIT : layout->columns[i].width,
+		       width;
+		char *end = format_cell(cell, page, layout->columns[i].field, line, room, &width);
 
-		put_cell(layout, i, cell,
-			 format_cell(cell, page, layout->columns[i].field, line, room));
+		put_cell(emit, layout, i, cell, end - cell, width);
 	}
-	fputc('\n', page->out);
+	*emit->at++ = '\n';
 }
 
 void kt_print_table(const struct kt_page *page, const char *heading, const struct kt_table *table,
@@ -164,11 +197,13 @@ void kt_print_table(const struct kt_page *page, const char *heading, const struc
 	struct kt_layout layout = { .page = page };
 	size_t shown = MIN(limit, table->count);
 	char cell[KT_TEXT_MAX];
+	struct kt_emit emit;
 
 	fputc('\n', page->out);
-	if (heading)
-		fprintf(page->out, "%s%s%s\n", paint(page, "\033[1;36m"), heading,
-			paint(page, PLAIN));
+	if (heading) {
+		kt_text_printable(cell, heading, "", page->width);
+		fprintf(page->out, "%s%s%s\n", paint(page, "\033[1;36m"), cell, paint(page, PLAIN));
+	}
 	if (!shown) {
 		fputs("(none)\n", page->out);
 		return;
@@ -179,7 +214,9 @@ void kt_print_table(const struct kt_page *page, const char *heading, const struc
 
 		for (size_t i = 0; i < shown; i++) {
 			const void *line = kt_table_line(table, i);
-			size_t needed = format_cell(cell, page, field, line, KT_NO_LIMIT);
+			size_t needed;
+
+			format_cell(cell, page, field, line, KT_NO_LIMIT, &needed);
 
 			if (kt_field_is_known(field, line))
 				width = MAX(width, needed);
@@ -189,8 +226,10 @@ void kt_print_table(const struct kt_page *page, const char *heading, const struc
 	}
 	fit(&layout);
 	kt_layout_titles(&layout);
+	kt_emit_init(&emit, page->out, false);
 	for (size_t i = 0; i < shown; i++)
-		kt_layout_line(&layout, kt_table_line(table, i));
+		kt_layout_line(&layout, &emit, kt_table_line(table, i));
+	kt_emit_flush(&emit);
 	if (shown < table->count)
 		fprintf(page->out, "(%zu more; --limit 0 shows all)\n", table->count - shown);
 }
@@ -238,10 +277,16 @@ void kt_print_head(const struct kt_page *page, const struct kt_result *result)
 	if (kt_result_duration(result))
 		fprintf(page->out, ", %s",
 			kt_format_duration(duration, kt_result_duration(result)));
-	if (profile)
-		fprintf(page->out, ", sampling %s at %u Hz",
-			kt_sampling_event(&profile->options.sampling),
-			profile->options.sampling.hz);
+	if (profile && (!profile->options.sampling.events || profile->samples)) {
+		struct kt_sampled_event event = kt_sampling_event(&profile->options.sampling,
+								  kt_profile_first_event(profile));
+
+		kt_text_printable(source, event.name, "", KT_NO_LIMIT);
+		fprintf(page->out, event.hz ? ", sampling %s at %u Hz" : ", sampling %s", source,
+			event.hz);
+	}
+	if (result->truncated)
+		fputs(", cut short", page->out);
 	fputc('\n', page->out);
 }
 

@@ -2,6 +2,7 @@
 #ifndef KT_VIEW_TEXT_H
 #define KT_VIEW_TEXT_H
 
+#include "view/emit.h"
 #include "view/page.h"
 
 /* A table's columns, in a list that ends with a NULL key. */
@@ -28,7 +29,7 @@ struct kt_layout {
 void kt_layout_fixed(struct kt_layout *layout, const struct kt_page *page,
 		     const struct kt_field *fields, const struct kt_text_column *columns);
 void kt_layout_titles(const struct kt_layout *layout);
-void kt_layout_line(const struct kt_layout *layout, const void *line);
+void kt_layout_line(const struct kt_layout *layout, struct kt_emit *emit, const void *line);
 
 /* Leaves out any column in which nothing is known, and says how many lines lie past the limit. */
 void kt_print_table(const struct kt_page *page, const char *heading, const struct kt_table *table,

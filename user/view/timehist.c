@@ -20,10 +20,7 @@ struct sampled {
 	uint32_t stack;
 };
 
-#define FIELD(key, title, member, type)                                    \
-	{                                                                  \
-		key, title, offsetof(struct line, member), type, KT_ALWAYS \
-	}
+#define FIELD(...) KT_FIELD(struct line, __VA_ARGS__, KT_ALWAYS)
 
 static const struct kt_field fields[] = {
 	FIELD("start_ns", "START", start, KT_TIME),
@@ -59,6 +56,7 @@ void kt_timehist_init(struct kt_timehist *timehist, const struct kt_page *page,
 					  .result = result,
 					  .least_ns = least_ns,
 					  .samples = KT_MAP_OF(struct sampled) };
+	kt_emit_init(&timehist->emit, page->out, page->format == KT_FORMAT_JSON);
 	if (page->format != KT_FORMAT_TEXT)
 		return;
 	kt_print_head(page, result);
@@ -69,6 +67,8 @@ void kt_timehist_init(struct kt_timehist *timehist, const struct kt_page *page,
 
 void kt_timehist_deinit(struct kt_timehist *timehist)
 {
+	if (timehist->page)
+		kt_emit_flush(&timehist->emit);
 	kt_vec_free(&timehist->labels);
 	kt_map_clear(&timehist->samples);
 }
@@ -98,16 +98,32 @@ static bool print(struct kt_timehist *timehist, const struct line *line, const c
 		  size_t depth)
 {
 	const struct kt_page *page = timehist->page;
-	char name[KT_TEXT_MAX];
+	struct kt_emit *emit = &timehist->emit;
 
-	if (page->format == KT_FORMAT_JSON)
-		return kt_json_line(page, fields, line, stack, depth);
-	kt_layout_line(&timehist->layout, line);
-	for (size_t i = 0; i < depth; i++) {
-		kt_text_printable(name, stack[i], "", MAX(page->width, 16) - 4);
-		fprintf(page->out, "    %s\n", name);
+	if (page->format != KT_FORMAT_JSON) {
+		kt_layout_line(&timehist->layout, emit, line);
+		for (size_t i = 0; i < depth; i++) {
+			kt_emit_room(emit);
+			kt_emit_plain(emit, "    ");
+			kt_text_printable(emit->at, stack[i], "", MAX(page->width, 16) - 4);
+			emit->at += strlen(emit->at);
+			kt_emit_end_line(emit);
+		}
+		return true;
 	}
-	return true;
+	kt_emit_begin_line(emit);
+	kt_json_fields(emit, page, fields, line);
+	if (stack) {
+		kt_emit_key(emit, "stack");
+		kt_emit_open(emit, '[');
+		for (size_t i = 0; i < depth; i++) {
+			kt_emit_item(emit);
+			kt_emit_text(emit, stack[i], SIZE_MAX);
+		}
+		kt_emit_close(emit, ']');
+	}
+	kt_emit_end_line(emit);
+	return !emit->out_of_memory;
 }
 
 static bool print_with_stack(struct kt_timehist *timehist, const struct line *line, uint32_t number)
@@ -179,12 +195,13 @@ bool kt_timehist_span(struct kt_timehist *timehist, const struct kt_span *span)
 	return print(timehist, &line, NULL, 0);
 }
 
-bool kt_timehist_end(const struct kt_timehist *timehist)
+bool kt_timehist_end(struct kt_timehist *timehist)
 {
 	const struct kt_page *page = timehist->page;
 
+	kt_emit_flush(&timehist->emit);
 	if (page->format == KT_FORMAT_JSON)
-		return !kt_tally_lost(timehist->result->tally) ||
+		return (!kt_tally_lost(timehist->result->tally) && !timehist->result->truncated) ||
 		       (kt_json_head(page, timehist->result) && kt_json_end(page));
 	kt_print_foot(page, timehist->result);
 	return true;

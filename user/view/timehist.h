@@ -11,6 +11,7 @@ struct kt_timehist {
 	uint64_t least_ns; /* A span shows if it ran or waited this long. */
 	uint64_t start; /* And if it ended from here on. */
 	struct kt_layout layout;
+	struct kt_emit emit; /* Lines wait here until it is flushed. */
 	KT_VEC(struct kt_work_label) labels; /* By work. One that is filtered out has no class. */
 	struct kt_map samples; /* The latest of each work on each CPU. */
 };
@@ -23,7 +24,8 @@ void kt_timehist_deinit(struct kt_timehist *timehist);
 bool kt_timehist_span(struct kt_timehist *timehist, const struct kt_span *span);
 /* Give it each sample after the profile has had it. */
 bool kt_timehist_sample(struct kt_timehist *timehist, const struct kt_event *event);
-/* Says what was lost. In JSON that is one more document, with no class, and only after a loss. */
-bool kt_timehist_end(const struct kt_timehist *timehist);
+/* Says what was lost or cut. In JSON that is one more document, with no class, and only if any was.
+ */
+bool kt_timehist_end(struct kt_timehist *timehist);
 
 #endif

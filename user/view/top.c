@@ -26,7 +26,7 @@ bool kt_view_top(const struct kt_page *page, const struct kt_result *result)
 		return false;
 	if (page->by != KT_BY_CGROUP)
 		kt_payers_print_tasks(page, "Tasks", &payers, limit);
-	if (!page->by || page->by & KT_BY_CGROUP)
+	if (page->by ? page->by & KT_BY_CGROUP : !(result->catalog->lacks & KT_LACKS_CGROUPS))
 		kt_payers_print_cgroups(page, "Cgroups", &payers, limit);
 	kt_unfinished_print(page, &open);
 	kt_print_foot(page, result);

@@ -16,10 +16,7 @@ struct line {
 	const char *remark;
 };
 
-#define FIELD(key, title, member, type, use)                         \
-	{                                                            \
-		key, title, offsetof(struct line, member), type, use \
-	}
+#define FIELD(...) KT_FIELD(struct line, __VA_ARGS__)
 
 static const struct kt_field fields[] = {
 	KT_WORK_LABEL_FIELDS(struct line),

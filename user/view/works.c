@@ -4,10 +4,7 @@
 
 #include "view/text.h"
 
-#define FIELD(key, title, member, type, use)                                 \
-	{                                                                    \
-		key, title, offsetof(struct kt_work_line, member), type, use \
-	}
+#define FIELD(...) KT_FIELD(struct kt_work_line, __VA_ARGS__)
 
 static const struct kt_field fields[] = {
 	KT_WORK_LABEL_FIELDS(struct kt_work_line),
@@ -110,7 +107,7 @@ static struct kt_work_line *add_line(struct kt_works *works, const struct kt_res
 }
 
 static void add_details(struct kt_work_line *line, const struct kt_work *work,
-			const struct kt_work_tally *sum)
+			const struct kt_work_tally *sum, unsigned int lacks)
 {
 	line->function = work->function ? work->function : KT_UNKNOWN;
 	line->queue = work->queue;
@@ -119,12 +116,14 @@ static void add_details(struct kt_work_line *line, const struct kt_work *work,
 		line->handled = sum->sums[KT_SUM_HANDLED];
 		line->declined = kt_elapsed(line->handled, sum->wall.count);
 	}
-	if (work->form == KT_FORM_WORK || work->form == KT_FORM_IRQ_THREAD ||
-	    sum->sums[KT_SUM_OFF_CPU_NS]) {
+	if (!(lacks & KT_LACKS_SWITCHES) &&
+	    (work->form == KT_FORM_WORK || work->form == KT_FORM_IRQ_THREAD ||
+	     sum->sums[KT_SUM_OFF_CPU_NS])) {
 		line->off_cpu_ns = sum->sums[KT_SUM_OFF_CPU_NS];
 		line->on_cpu_ns = kt_elapsed(line->off_cpu_ns, sum->wall.total_ns);
 	}
-	if (kt_form_class(work->form) == KT_CLASS_WORKQUEUE && sum->wait.count) {
+	if (kt_form_class(work->form) == KT_CLASS_WORKQUEUE && sum->wait.count &&
+	    !(lacks & KT_LACKS_QUEUEING)) {
 		line->held_ns = sum->sums[KT_SUM_HELD_NS];
 		line->for_worker_ns = kt_elapsed(line->held_ns, sum->wait.total_ns);
 	}
@@ -158,7 +157,7 @@ static bool add_work(struct kt_works *works, const struct kt_result *result, uns
 		line->label.class = kt_class_name(kt_form_class(work->form));
 	if (!(by & KT_BY_WORK))
 		return true;
-	add_details(line, work, sum);
+	add_details(line, work, sum, result->catalog->lacks);
 	if (irq_line && work->form == KT_FORM_HANDLER) {
 		line->line_count = irq_line->count;
 		line->line_unhandled = irq_line->unhandled;
@@ -172,14 +171,15 @@ static bool add_thread(struct kt_works *works, const struct kt_result *result,
 {
 	const uint64_t *charges = thread->charges;
 	struct kt_work_line *line = add_line(works, result, charges[KT_CHARGE_SELF_NS]);
-	bool waited = charges[KT_CHARGE_WAITS] || charges[KT_CHARGE_WAIT_NS];
+	bool waited = (charges[KT_CHARGE_WAITS] || charges[KT_CHARGE_WAIT_NS]) &&
+		      !(result->catalog->lacks & KT_LACKS_WAKEUPS);
 
 	if (!line)
 		return false;
 	line->pid = thread->id.pid;
 	line->tid = thread->id.tid;
 	line->wall = sum_up(thread->runs, thread->wall_ns, thread->run_peak, NULL);
-	line->wait = sum_up(charges[KT_CHARGE_WAITS],
+	line->wait = sum_up(waited ? charges[KT_CHARGE_WAITS] : 0,
 			    waited ? charges[KT_CHARGE_WAIT_NS] : KT_UNKNOWN, thread->wait_peak,
 			    NULL);
 	return kt_label_thread(&line->label, result->catalog, &thread->id);
@@ -260,7 +260,7 @@ bool kt_works_init(struct kt_works *works, const struct kt_result *result, unsig
 		if (!add_work(works, result, by, sum, &irq_lines))
 			return false;
 	return !(result->filter->classes & KT_BIT(KT_CLASS_SCHED)) ||
-	       add_threads(works, result, by);
+	       result->catalog->lacks & KT_LACKS_SWITCHES || add_threads(works, result, by);
 }
 
 void kt_works_deinit(struct kt_works *works)

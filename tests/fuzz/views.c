@@ -1,0 +1,55 @@
+/* Gives the commands a recording that libFuzzer made up. An input's last byte picks the command. */
+#include <locale.h>
+#include <sys/mman.h>
+
+#include "base/unpack.h"
+#include "cli/options.h"
+
+#define MOST_WORDS 16
+
+/* tests/fuzz/seeds.py knows how many there are. */
+static const char *const commands[] = {
+	"summary --histogram",
+	"summary --json -k irq,softirq,tasklet,workqueue,sched --by comm",
+	"report -S --interval 1h -n *a*",
+	"latency --json --histogram --time 2.0001,9",
+	"top --by process -C 0,1 --time 4.5,",
+	"timehist -g -k irq,softirq,tasklet,workqueue,sched",
+	"timehist -g --json --cgroup /a",
+	"profile",
+	"profile --format folded --by work,cpu",
+	"profile --json --by comm,object -p 7",
+	"dump",
+	"dump --json",
+	"dump --stats --header",
+	"export --format perf -o -",
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	KT_CLEANUP(cli_request_deinit) struct cli_request request = { 0 };
+	KT_AUTO_CLOSE int fd = memfd_create("recording", MFD_CLOEXEC);
+	char line[256], *words[MOST_WORDS] = { 0 }, *rest = line;
+	struct kt_error error;
+	int count = 0;
+
+	if (!size)
+		return 0;
+	setlocale(LC_CTYPE, "C.UTF-8");
+	snprintf(line, sizeof(line), "ktoll %s -i /proc/self/fd/%d",
+		 commands[data[size - 1] % KT_COUNT(commands)], fd);
+	while (rest)
+		words[count++] = strsep(&rest, " ");
+	if (!kt_write_fully(fd, data, size - 1) || !cli_parse(&request, count, words, &error))
+		abort();
+	request.page.out = stdout;
+	request.page.width = size % 2 ? 80 : KT_NO_LIMIT;
+	request.command->run(&request);
+	return 0;
+}
+
+/* The library leaks a few bytes of a format that does not parse. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so\n";
+}

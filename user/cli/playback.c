@@ -1,0 +1,294 @@
+/* Runs a view on a recording: fits the request to what it holds, and cuts at the right times. */
+#include "base/digits.h"
+#include "base/units.h"
+#include "cli/viewer.h"
+
+/* Histogram buckets are 32 bits wide. */
+#define EVENTS_A_CUT (1ULL << 31)
+/* A longer stretch with no event is one page. */
+#define EMPTY_PAGES_MAX 1000
+#define READS_A_FLUSH 1024
+
+struct playback {
+	struct cli_request *request;
+	struct cli_viewer viewer;
+	struct kt_recording *recording;
+	bool begun;
+	bool before_window;
+	bool stopped;
+	bool is_of_input; /* The error is about the recording. */
+	uint64_t stop;
+	uint64_t boundary; /* An event after this makes something due. */
+	uint64_t uncut_events;
+};
+
+static bool refuse_lack(struct playback *playback, unsigned int classes, struct kt_error *error)
+{
+	const char *command = playback->request->command->name;
+	char missing[256];
+
+	kt_recording_missing(playback->recording, classes, missing, sizeof(missing));
+	return kt_fail(error,
+		       "it lacks what %s needs: %s, with their CPUs and times; record with ktoll "
+		       "record%s",
+		       command, missing,
+		       kt_recording_contents(playback->recording)->classes ? "" :
+									     ", or see its samples "
+									     "with ktoll profile");
+}
+
+/* A recording that is cut short gives what it can, however little. */
+static bool fit_request(struct playback *playback, struct kt_error *error)
+{
+	const struct kt_contents *contents = kt_recording_contents(playback->recording);
+	struct cli_request *request = playback->request;
+	struct kt_filter *filter = &request->filter;
+	unsigned int vital = request->command->vital ?: filter->classes;
+
+	if (filter->cgroup && !contents->own)
+		return kt_fail(error, "--cgroup: only ktoll's own recordings tell of cgroups");
+	if (filter->command_only && !contents->own)
+		return kt_fail(error, "--command-only: only ktoll's own recordings tell which "
+				      "threads are the command's");
+	if (filter->cpus.end && !contents->has_cpus)
+		return kt_fail(error, "--cpu: its samples do not say which CPU they are of; record "
+				      "with perf's --sample-cpu");
+	if (request->command->samples == KT_ALL_SAMPLES)
+		return true;
+	if (!request->chose_classes && !request->command->vital &&
+	    contents->classes == KT_BIT(KT_CLASS_SCHED))
+		vital = filter->classes |= KT_BIT(KT_CLASS_SCHED);
+	if (request->command->sink && contents->classes & vital)
+		filter->classes &= contents->classes;
+	return contents->classes & vital || kt_recording_is_cut(playback->recording) ||
+	       refuse_lack(playback, vital, error);
+}
+
+static bool start(struct playback *playback, struct kt_error *error)
+{
+	struct cli_request *request = playback->request;
+	const struct cli_command *command = request->command;
+	struct cli_viewer *viewer = &playback->viewer;
+	const struct kt_contents *contents;
+	struct kt_recording_plan plan = {
+		.samples = command->samples == KT_SPAN_SAMPLES && !request->call_chains ?
+				   KT_NO_SAMPLES :
+				   command->samples,
+		.event = request->event,
+		.names_at_once = !command->print || request->filter.name,
+		.start = request->start,
+	};
+	struct cli_source source = { .name = strcmp(request->input, "-") ? request->input : "stdin",
+				     .start = request->start };
+	struct kt_sampling sampling = { .stacks = true,
+					.events = &(struct kt_sampled_event){ "nothing" },
+					.event_count = 1 };
+
+	playback->is_of_input = true;
+	playback->recording =
+		kt_recording_open(request->input, &viewer->catalog, &viewer->kallsyms, error);
+	if (!playback->recording || !fit_request(playback, error))
+		return false;
+	contents = kt_recording_contents(playback->recording);
+	plan.classes = command->samples == KT_ALL_SAMPLES && !contents->classes ?
+			       0 :
+			       request->filter.classes;
+	if (!kt_recording_start(playback->recording, &plan, error))
+		return false;
+	if (!contents->sampling && plan.samples == KT_ALL_SAMPLES &&
+	    !kt_recording_is_cut(playback->recording))
+		return kt_fail(error, "it has no event that takes samples");
+	if (!contents->sampling && plan.samples == KT_SPAN_SAMPLES)
+		kt_catalog_note(&viewer->catalog, "the recording has no stacks; record with -g");
+	if (!contents->sampling && plan.samples == KT_CPU_SAMPLES)
+		kt_catalog_note(&viewer->catalog, "the recording lacks cpu-clock and cycles, so "
+						  "the functions inside the work are unknown");
+	if (contents->sampling)
+		sampling = *contents->sampling;
+	sampling.stacks = request->sampling.stacks;
+	source.sampling = contents->sampling || plan.samples == KT_ALL_SAMPLES ? &sampling : NULL;
+	source.has_edges = contents->classes;
+	source.carried = contents->carried;
+	playback->is_of_input = false;
+	return (!command->sink || command->sink->create(viewer, error)) &&
+	       cli_viewer_open(viewer, &source, error);
+}
+
+static bool out_of_room(struct playback *playback, struct kt_error *error)
+{
+	const struct kt_replay *replay = playback->viewer.pipeline.replay;
+
+	playback->is_of_input = replay && kt_replay_is_full(replay);
+	return playback->is_of_input ? kt_fail(error, "its CPUs, threads and kinds of work would "
+						      "take over 1 GiB, which is the limit") :
+				       kt_no_memory(error);
+}
+
+static bool cut(struct playback *playback, uint64_t time, struct kt_error *error)
+{
+	struct cli_viewer *viewer = &playback->viewer;
+
+	viewer->tally.end = time;
+	playback->uncut_events = 0;
+	return !viewer->pipeline.replay || kt_replay_cut(viewer->pipeline.replay) ||
+	       out_of_room(playback, error);
+}
+
+static void start_page(struct kt_tally *tally)
+{
+	uint64_t start = tally->end;
+
+	kt_tally_clear(tally);
+	tally->start = start;
+}
+
+static bool print_page(struct playback *playback, struct kt_error *error)
+{
+	struct cli_viewer *viewer = &playback->viewer;
+
+	kt_tally_finish(&viewer->tally);
+	viewer->result.truncated = kt_recording_is_cut(playback->recording);
+	return kt_recording_name(playback->recording, error) && cli_viewer_page(viewer, error);
+}
+
+static void plan_page(struct playback *playback, uint64_t next_event)
+{
+	uint64_t interval = playback->request->interval_ns, start = playback->viewer.tally.start;
+	uint64_t pages = interval ? kt_elapsed(start, next_event) / interval : 0;
+
+	playback->boundary =
+		MIN(playback->stop,
+		    interval ? start + interval * (pages > EMPTY_PAGES_MAX ? pages : 1) : KT_NEVER);
+}
+
+static bool refuse_window(struct playback *playback, const char *how, uint64_t time,
+			  struct kt_error *error)
+{
+	char seconds[KT_NUMBER_MAX];
+
+	*kt_put_time(seconds, time, 6) = '\0';
+	playback->is_of_input = true;
+	return kt_fail(error, "--time: the recording %s at %s s", how, seconds);
+}
+
+static bool begin(struct playback *playback, uint64_t first, struct kt_error *error)
+{
+	const struct cli_request *request = playback->request;
+	uint64_t start = MAX(first, request->start);
+
+	playback->begun = true;
+	playback->before_window = start > first;
+	playback->stop = MIN(request->stop ?: KT_NEVER,
+			     request->duration_ns ? start + request->duration_ns : KT_NEVER);
+	playback->viewer.tally.start = playback->boundary = start;
+	if (!playback->before_window)
+		plan_page(playback, start);
+	return playback->stop > first || refuse_window(playback, "only starts", first, error);
+}
+
+/* Does the one thing that is due before an event of that time. */
+static bool cross(struct playback *playback, uint64_t time, struct kt_error *error)
+{
+	if (!playback->begun)
+		return begin(playback, kt_recording_first_time(playback->recording), error);
+	playback->stopped = !playback->before_window && playback->boundary == playback->stop;
+	if (playback->stopped)
+		return true;
+	if (!cut(playback, playback->boundary, error) ||
+	    (!playback->before_window && !print_page(playback, error)))
+		return false;
+	playback->before_window = false;
+	start_page(&playback->viewer.tally);
+	plan_page(playback, time);
+	return true;
+}
+
+static bool take_event(struct playback *playback, const struct kt_event *event,
+		       struct kt_error *error)
+{
+	struct kt_tally *tally = &playback->viewer.tally;
+	struct kt_cpu_tally *cpu;
+
+	if (event->type == KT_EVENT_LOST)
+		tally->lost[event->arg] += event->id;
+	if (event->type == KT_EVENT_STEAL) {
+		cpu = kt_vec_reach(&tally->cpus, event->cpu);
+		if (!cpu)
+			return kt_no_memory(error);
+		cpu->steal_ns += event->id;
+	}
+	return cli_viewer_event(&playback->viewer, event, error);
+}
+
+static bool take_events(struct playback *playback, const struct kt_event *event, size_t count,
+			struct kt_error *error)
+{
+	struct kt_replay *replay = playback->viewer.sink ? NULL : playback->viewer.pipeline.replay;
+
+	playback->uncut_events += count;
+	for (const struct kt_event *end = event + count; event < end && !playback->stopped;) {
+		count = end - event;
+		if (event->time > playback->boundary &&
+		    (playback->begun || kt_recording_first_time(playback->recording))) {
+			if (!cross(playback, event->time, error))
+				return false;
+		} else if (replay && event->type == KT_EVENT_EDGE && playback->begun) {
+			if (!kt_replay_edges(replay, event, &count, playback->boundary))
+				return out_of_room(playback, error);
+			event += count;
+		} else if (!take_event(playback, event++, error)) {
+			return false;
+		}
+	}
+	return playback->uncut_events < EVENTS_A_CUT || playback->stopped ||
+	       cut(playback, event[-1].time, error);
+}
+
+static bool follow(struct playback *playback, struct kt_error *error)
+{
+	bool is_streamed = !strcmp(playback->request->input, "-");
+
+	for (uint64_t reads = 0; !playback->stopped; reads++) {
+		const struct kt_event *events;
+		size_t count;
+
+		playback->is_of_input =
+			!kt_recording_read(playback->recording, &events, &count, error);
+		if (playback->is_of_input || !count)
+			return !playback->is_of_input;
+		if (!take_events(playback, events, count, error) ||
+		    ((is_streamed || reads % READS_A_FLUSH == 0) &&
+		     !cli_viewer_flush(&playback->viewer, error)))
+			return false;
+	}
+	return true;
+}
+
+static bool finish(struct playback *playback, struct kt_error *error)
+{
+	uint64_t last = kt_recording_last_time(playback->recording);
+	struct kt_tally *tally = &playback->viewer.tally;
+
+	if (playback->before_window)
+		return refuse_window(playback, "ends", last, error);
+	if (!cut(playback, playback->stopped ? playback->stop : MAX(last, tally->start), error))
+		return false;
+	return (kt_recording_finish(playback->recording, tally) || kt_no_memory(error)) &&
+	       print_page(playback, error);
+}
+
+int cli_play(struct cli_request *request)
+{
+	struct playback playback = { request };
+	struct kt_error error;
+	bool ok = cli_viewer_init(&playback.viewer, request, &error) && start(&playback, &error) &&
+		  follow(&playback, &error) && finish(&playback, &error);
+
+	if (!ok && playback.is_of_input)
+		cli_blame_input(request, &error);
+	if (!ok && *error.text)
+		cli_say("%s", error.text);
+	kt_recording_close(playback.recording);
+	cli_viewer_deinit(&playback.viewer);
+	return ok || !*error.text ? CLI_DONE : CLI_FAILED;
+}

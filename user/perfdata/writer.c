@@ -1,0 +1,277 @@
+#include "perfdata/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/unpack.h"
+#include "base/util.h"
+#include "model/tasks.h"
+
+#define SECTION_SIZE 16
+#define ATTR_STEP (KT_ATTR_SIZE + SECTION_SIZE)
+#define DISK_RESERVE_MAX (64ULL * 1024 * 1024)
+
+/* The descriptor that the path stands for, or -1. */
+static int descriptor_of(const char *path)
+{
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	return strncmp(path, "/dev/fd/", 8) ? -1 : (int)strtol(path + 8, NULL, 10);
+}
+
+bool kt_writer_is_stdout(const char *path)
+{
+	return descriptor_of(path) == STDOUT_FILENO;
+}
+
+bool kt_writer_open(struct kt_writer *writer, const char *path, struct kt_error *error)
+{
+	int given = descriptor_of(path);
+	struct stat status;
+
+	*writer = (struct kt_writer){ .path = given == STDOUT_FILENO ? "the output" : path };
+	writer->is_pipe = given >= 0 || (!lstat(path, &status) && !S_ISREG(status.st_mode) &&
+					 !S_ISLNK(status.st_mode));
+	if (given >= 0)
+		writer->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
+	else if (writer->is_pipe && S_ISBLK(status.st_mode))
+		return kt_fail(error, "%s is a disk; name a file", path);
+	else if (writer->is_pipe)
+		writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
+	else if (asprintf(&writer->temporary, "%s.XXXXXX", path) >= 0)
+		writer->fd = mkostemp(writer->temporary, O_CLOEXEC);
+	else
+		return writer->temporary = NULL, kt_no_memory(error);
+	writer->open = writer->fd >= 0;
+	if (!writer->open)
+		return kt_fail(error, "cannot write %s: %m", writer->path);
+	return !isatty(writer->fd) ||
+	       kt_fail(error, "%s is a terminal; redirect it, or name a file with -o",
+		       writer->path);
+}
+
+void kt_writer_deinit(struct kt_writer *writer)
+{
+	if (writer->open && writer->temporary)
+		unlink(writer->temporary);
+	if (writer->open)
+		close(writer->fd);
+	free(writer->temporary);
+	for (int i = 0; i < KT_FEATURES; i++)
+		kt_buffer_free(&writer->features[i]);
+}
+
+bool kt_writer_publish(struct kt_writer *writer, struct kt_error *error)
+{
+	char old[PATH_MAX + 8];
+
+	if (!writer->temporary)
+		return true;
+	snprintf(old, sizeof(old), "%s.old", writer->path);
+	if (rename(writer->path, old) && errno != ENOENT)
+		return kt_fail(error, "cannot rename %s to %s: %m", writer->path, old);
+	if (rename(writer->temporary, writer->path))
+		return kt_fail(error, "cannot write %s: %m", writer->path);
+	free(writer->temporary);
+	writer->temporary = NULL;
+	return true;
+}
+
+bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
+		   struct kt_error *error)
+{
+	if (records->bad)
+		return kt_no_memory(error);
+	if (kt_write_fully(writer->fd, records->at, records->count)) {
+		writer->size += records->count;
+		return true;
+	}
+	if (errno == EPIPE)
+		return kt_fail(error, "%s", "");
+	kt_error_set(error, "cannot write %s: %m", writer->path);
+	writer->failed = writer->is_pipe || ftruncate(writer->fd, (off_t)writer->size) ||
+			 lseek(writer->fd, (off_t)writer->size, SEEK_SET) < 0;
+	return false;
+}
+
+static void add_text(struct kt_buffer *buffer, const char *text)
+{
+	size_t length = strlen(text);
+
+	kt_buffer_number(buffer, roundup(length + 1, 4), 4);
+	kt_buffer_add(buffer, text, length);
+	kt_buffer_add(buffer, NULL, 4 - length % 4);
+}
+
+void kt_writer_text(struct kt_writer *writer, unsigned int feature, const char *text)
+{
+	add_text(&writer->features[feature], text);
+}
+
+void kt_writer_build_id(struct kt_writer *writer, const char *path, const struct kt_build_id *id,
+			bool of_kernel)
+{
+	struct kt_record record = { KT_RECORD_BUILD_ID,
+				    of_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER };
+
+	record.body.pid = KT_KERNEL_PID;
+	record.body.data = (struct kt_bytes){ (const char *)id, sizeof(*id) };
+	record.body.text = kt_record_text(path);
+	if (kt_build_id_is_known(id))
+		kt_record_encode(&(struct kt_codec){ 0 }, &record,
+				 &writer->features[KT_FEATURE_BUILD_ID]);
+}
+
+static void add_attr(struct kt_buffer *buffer, struct perf_event_attr attr)
+{
+	attr.size = KT_ATTR_SIZE;
+	kt_buffer_add(buffer, &attr, KT_ATTR_SIZE);
+}
+
+static void describe_events(struct kt_buffer *buffer, const struct kt_new_event *events,
+			    size_t count)
+{
+	kt_buffer_number(buffer, count, 4);
+	kt_buffer_number(buffer, KT_ATTR_SIZE, 4);
+	for (size_t i = 0; i < count; i++) {
+		add_attr(buffer, events[i].attr);
+		kt_buffer_number(buffer, 1, 4);
+		add_text(buffer, events[i].name);
+		kt_buffer_number(buffer, i + 1, 8);
+	}
+}
+
+static void add_record_header(struct kt_buffer *buffer, uint32_t type, size_t body_size)
+{
+	kt_buffer_number(buffer, type, 4);
+	kt_buffer_number(buffer, 0, 2);
+	kt_buffer_number(buffer, KT_RECORD_HEADER_SIZE + body_size, 2);
+}
+
+static void add_pipe_feature(struct kt_buffer *buffer, unsigned int number,
+			     struct kt_buffer *feature)
+{
+	kt_buffer_align(feature);
+	if (number == KT_FEATURE_TRACING_DATA) {
+		add_record_header(buffer, KT_RECORD_TRACING_DATA, 8);
+		kt_buffer_number(buffer, feature->count, 8);
+	} else if (number != KT_FEATURE_BUILD_ID) {
+		add_record_header(buffer, KT_RECORD_FEATURE, 8 + feature->count);
+		kt_buffer_number(buffer, number, 8);
+	}
+	kt_buffer_add(buffer, feature->at, feature->count);
+	buffer->bad |= feature->bad;
+}
+
+static void add_pipe_header(struct kt_buffer *buffer, struct kt_writer *writer,
+			    const struct kt_new_event *events, size_t count)
+{
+	kt_buffer_add(buffer, KT_PERF_MAGIC, 8);
+	kt_buffer_number(buffer, KT_PIPE_HEADER_SIZE, 8);
+	for (size_t i = 0; i < count; i++) {
+		add_record_header(buffer, KT_RECORD_ATTR, KT_ATTR_SIZE + 8);
+		add_attr(buffer, events[i].attr);
+		kt_buffer_number(buffer, i + 1, 8);
+	}
+	for (unsigned int number = 0; number < KT_FEATURES; number++)
+		if (writer->features[number].count)
+			add_pipe_feature(buffer, number, &writer->features[number]);
+}
+
+static void add_section(struct kt_buffer *buffer, uint64_t offset, uint64_t size)
+{
+	kt_buffer_number(buffer, offset, 8);
+	kt_buffer_number(buffer, size, 8);
+}
+
+static void add_file_header(struct kt_buffer *buffer, const struct kt_writer *writer,
+			    uint64_t data_size)
+{
+	uint8_t bits[KT_FEATURES / 8] = { 0 };
+
+	for (unsigned int number = 0; data_size && number < KT_FEATURES; number++)
+		bits[number / 8] |= !!writer->features[number].count << number % 8;
+	kt_buffer_add(buffer, KT_PERF_MAGIC, 8);
+	kt_buffer_number(buffer, KT_FILE_HEADER_SIZE, 8);
+	kt_buffer_number(buffer, ATTR_STEP, 8);
+	add_section(buffer, writer->data_start - writer->attrs_size, writer->attrs_size);
+	add_section(buffer, writer->data_start, data_size);
+	add_section(buffer, 0, 0);
+	kt_buffer_add(buffer, bits, sizeof(bits));
+}
+
+bool kt_writer_begin(struct kt_writer *writer, const struct kt_new_event *events, size_t count,
+		     struct kt_error *error)
+{
+	KT_CLEANUP(kt_buffer_free) struct kt_buffer buffer = { 0 };
+
+	describe_events(&writer->features[KT_FEATURE_EVENT_DESC], events, count);
+	if (writer->is_pipe) {
+		add_pipe_header(&buffer, writer, events, count);
+		return kt_writer_add(writer, &buffer, error);
+	}
+	writer->attrs_size = count * ATTR_STEP;
+	writer->data_start = KT_FILE_HEADER_SIZE + count * 8 + writer->attrs_size;
+	add_file_header(&buffer, writer, 0);
+	for (size_t i = 0; i < count; i++)
+		kt_buffer_number(&buffer, i + 1, 8);
+	for (size_t i = 0; i < count; i++) {
+		add_attr(&buffer, events[i].attr);
+		add_section(&buffer, KT_FILE_HEADER_SIZE + i * 8, 8);
+	}
+	return kt_writer_add(writer, &buffer, error);
+}
+
+uint64_t kt_writer_tail(const struct kt_writer *writer)
+{
+	uint64_t size = 0;
+
+	for (int i = 0; !writer->is_pipe && i < KT_FEATURES; i++)
+		size += writer->features[i].count ? SECTION_SIZE + writer->features[i].count : 0;
+	return size;
+}
+
+bool kt_writer_finish(struct kt_writer *writer, struct kt_error *error)
+{
+	KT_CLEANUP(kt_buffer_free) struct kt_buffer table = { 0 }, header = { 0 };
+	uint64_t offset = writer->size;
+
+	if (writer->is_pipe)
+		return true;
+	if (writer->failed)
+		return kt_fail(error, "cannot finish %s", writer->path);
+	add_file_header(&header, writer, writer->size - writer->data_start);
+	for (int i = 0; i < KT_FEATURES; i++)
+		offset += writer->features[i].count ? SECTION_SIZE : 0;
+	for (const struct kt_buffer *feature = writer->features;
+	     feature < writer->features + KT_FEATURES; feature++) {
+		if (feature->count)
+			add_section(&table, offset, feature->count);
+		offset += feature->count;
+	}
+	for (int i = 0; i < KT_FEATURES; i++) {
+		kt_buffer_add(&table, writer->features[i].at, writer->features[i].count);
+		table.bad |= writer->features[i].bad || header.bad;
+	}
+	if (!kt_writer_add(writer, &table, error))
+		return false;
+	return pwrite(writer->fd, header.at, header.count, 0) == (ssize_t)header.count ||
+	       kt_fail(error, "cannot write %s: %m", writer->path);
+}
+
+uint64_t kt_writer_room(const struct kt_writer *writer)
+{
+	uint64_t available, reserve;
+	struct statvfs disk;
+	struct stat status;
+
+	if (fstat(writer->fd, &status) || !S_ISREG(status.st_mode) || fstatvfs(writer->fd, &disk) ||
+	    !disk.f_blocks)
+		return UINT64_MAX;
+	available = (uint64_t)disk.f_bavail * disk.f_frsize;
+	reserve = MIN((uint64_t)disk.f_blocks * disk.f_frsize / 20, DISK_RESERVE_MAX);
+	return available - MIN(available, reserve);
+}

@@ -1,0 +1,228 @@
+#include "recording/intake.h"
+
+#include "perfdata/events.h"
+
+#define KSYMBOL_UNREGISTER 1
+#define LOST_BY_FILTER (1 << 15)
+#define HELD_BYTES_MAX (1024UL * 1024 * 1024)
+
+static bool take_ksymbol(struct kt_recording *recording, const struct kt_record *record)
+{
+	uint32_t kernel = kt_carried_add(&recording->carried,
+					 &(struct kt_object){ .path = KT_KERNEL_OBJECT });
+
+	return kernel != KT_NONE &&
+	       (record->body.flags & KSYMBOL_UNREGISTER ||
+		kt_symtab_add(&recording->carried.tables.at[kernel].symbols, record->body.address,
+			      record->body.length, record->body.text.at, KT_SYMBOL_GLOBAL));
+}
+
+/* The kernel's mappings that come before the first sample tell of the boot. */
+static bool complete_mapping(struct kt_recording *recording, struct kt_mapping *mapping)
+{
+	const struct kt_build_id *id = kt_file_build_id(recording->file, mapping->path);
+
+	if (id && !kt_build_id_is_known(&mapping->build_id))
+		mapping->build_id = *id;
+	return mapping->pid != KT_KERNEL_PID || recording->has_samples ||
+	       kt_boot_add(&recording->boot, mapping);
+}
+
+/* When it ends, perf adds each event's total of lost samples, which repeats the kernel's records.
+ */
+static bool is_new_loss(struct kt_recording *recording, const struct kt_record *record,
+			struct kt_event *event)
+{
+	if (record->type == PERF_RECORD_THROTTLE)
+		return true;
+	if (recording->taps.classes)
+		event->arg = KT_LOSS_RING_FULL;
+	if (record->type == PERF_RECORD_LOST)
+		recording->lost_in_records += event->id;
+	else if (record->misc & LOST_BY_FILTER)
+		return false;
+	else if (!event->time && recording->has_samples && !recording->in_file_order)
+		return recording->lost_in_totals += event->id, false;
+	return true;
+}
+
+static bool take_event(struct kt_recording *recording, const struct kt_attr *attr,
+		       const struct kt_record *record)
+{
+	struct kt_event event;
+	enum kt_made made = kt_record_event(&attr->codec, record, &event);
+
+	if (made != KT_MADE)
+		return made == KT_MADE_NONE;
+	if (event.type == KT_EVENT_KERNEL_CODE)
+		return recording->own || take_ksymbol(recording, record);
+	if (event.type == KT_EVENT_LOST && !is_new_loss(recording, record, &event))
+		return true;
+	if (event.type == KT_EVENT_MAPPING && !complete_mapping(recording, event.detail)) {
+		free(event.detail);
+		return false;
+	}
+	if (event.type == KT_EVENT_SAMPLE) {
+		((struct kt_sample *)event.detail)->event = recording->sampled_as.at[attr->number];
+		recording->has_kernel_frames |= event.sample->kernel_frames;
+	}
+	recording->order.newest = MAX(recording->order.newest, event.time);
+	return kt_merge_append(&recording->merge, &event);
+}
+
+static bool take_whole_sample(struct kt_recording *recording, const struct kt_attr *attr,
+			      const char *bytes, struct kt_error *error)
+{
+	struct kt_record record;
+
+	if (!kt_record_decode(&attr->codec, bytes, &record, error))
+		return false;
+	if (recording->own && attr->number == KT_OWN_BATCHES)
+		return kt_own_batch(recording->own, &record, error);
+	kt_stack_table_expand(&recording->stacks, &record);
+	return take_event(recording, attr, &record) || kt_no_memory(error);
+}
+
+static struct kt_bytes decode_raw(const struct kt_attr *attr, const char *bytes)
+{
+	struct kt_record record;
+	struct kt_error ignored;
+
+	return kt_record_decode(&attr->codec, bytes, &record, &ignored) ? record.sample.raw :
+									  (struct kt_bytes){ 0 };
+}
+
+KT_INLINE bool take_edge(struct kt_recording *recording, const struct kt_attr *attr,
+			 const char *bytes, size_t size, uint64_t time, struct kt_error *error)
+{
+	const struct kt_tap *tap = &recording->taps.by_attr.at[attr->number];
+	const struct kt_codec *codec = &attr->codec;
+	struct kt_bytes raw = kt_sample_raw(codec, bytes, size);
+	uint32_t cpu = kt_load(bytes + codec->cpu_at, 4, codec->swap);
+
+	if (KT_RARELY(raw.size < tap->least_size)) {
+		raw = decode_raw(attr, bytes);
+		if (raw.size < tap->least_size)
+			return kt_fail(error, "a sample of %s is shorter than its format",
+				       kt_attr_name(attr));
+	}
+	if (KT_RARELY(cpu >= KT_MAX_CPUS))
+		return kt_fail(error, "a sample is of CPU %u, and the limit is %d CPUs", cpu,
+			       KT_MAX_CPUS);
+	/* With no ids in the sample, these are its header, which fits no thread. */
+	return kt_taps_add(&recording->taps, tap, raw, time, cpu,
+			   kt_load(bytes + codec->pid_at, 4, codec->swap),
+			   codec->pid_at ? kt_load(bytes + codec->pid_at + 4, 4, codec->swap) :
+					   KT_NONE) ||
+	       kt_no_memory(error);
+}
+
+KT_INLINE bool take_sample(struct kt_recording *recording, const char *bytes, size_t size,
+			   struct kt_error *error)
+{
+	const struct kt_attr *attr = kt_attrs_of(&recording->file->attrs, bytes);
+	const struct kt_tap *tap;
+	uint64_t time;
+	bool sampled;
+
+	recording->has_samples = true;
+	if (KT_RARELY(!attr || attr->number >= recording->sampled_as.count))
+		return recording->stray_samples++, true;
+	if (KT_RARELY(size < attr->codec.varying_at))
+		return kt_record_decode(&attr->codec, bytes, &(struct kt_record){ 0 }, error);
+	time = attr->codec.time_at ? kt_load(bytes + attr->codec.time_at, 8, attr->codec.swap) : 0;
+	if (time - 1 < KT_NEVER) {
+		recording->first = MIN(recording->first, time);
+		recording->last = MAX(recording->last, time);
+	} else {
+		time = 0;
+	}
+	sampled = recording->sampled_as.at[attr->number] != KT_NONE;
+	tap = recording->own ? NULL : &recording->taps.by_attr.at[attr->number];
+	if (!tap || !tap->on || !time)
+		return (!sampled && !(recording->own && attr->number == KT_OWN_BATCHES)) ||
+		       take_whole_sample(recording, attr, bytes, error);
+	if (!KT_RARELY(sampled))
+		return take_edge(recording, attr, bytes, size, time, error);
+	/* A tracepoint's own sample goes inside the span that it begins or ends. */
+	return (!tap->ends || take_whole_sample(recording, attr, bytes, error)) &&
+	       take_edge(recording, attr, bytes, size, time, error) &&
+	       (tap->ends || take_whole_sample(recording, attr, bytes, error));
+}
+
+static bool take_other(struct kt_recording *recording, const char *bytes, uint32_t type,
+		       struct kt_error *error)
+{
+	const struct kt_attr *attr = kt_attrs_of(&recording->file->attrs, bytes);
+	struct kt_record record;
+
+	recording->unknown_records += !kt_record_name(type);
+	if (type >= KT_RECORD_ATTR)
+		return true;
+	return kt_record_decode(&attr->codec, bytes, &record, error) &&
+	       (take_event(recording, attr, &record) || kt_no_memory(error));
+}
+
+/* Our own chunks do not overlap in time. */
+static void end_round(struct kt_recording *recording)
+{
+	recording->order.newest = MAX(recording->order.newest, recording->last);
+	if (recording->own) {
+		recording->order.last_round = recording->order.newest;
+		recording->own->seating = false;
+	}
+	kt_order_round(&recording->order);
+}
+
+static bool read_block(struct kt_recording *recording, uint32_t number, struct kt_error *error)
+{
+	struct kt_order_part *part = &recording->order.parts.at[number];
+	struct kt_file *file = recording->file;
+	struct kt_data *data = &file->data.at[number];
+	uint64_t left = recording->in_file_order || recording->own ?
+				1 :
+				KT_ORDER_BLOCK - part->records % KT_ORDER_BLOCK,
+		 count = 0, bytes_read = 0;
+	const char *bytes = NULL;
+	uint32_t type = 0;
+
+	while (count < left && type != KT_RECORD_FINISHED_ROUND &&
+	       (bytes = kt_file_next(file, data, error))) {
+		size_t size = kt_record_size(bytes, file->swap);
+
+		type = kt_record_type(bytes, file->swap);
+		if (!(type == PERF_RECORD_SAMPLE ? take_sample(recording, bytes, size, error) :
+						   take_other(recording, bytes, type, error)))
+			return kt_file_blame(data, bytes, error);
+		count++;
+		bytes_read += size;
+	}
+	part->records += count;
+	recording->order.held_bytes += recording->own || recording->in_file_order ? 0 : bytes_read;
+	if (data->records.failed)
+		return false;
+	if (type == KT_RECORD_FINISHED_ROUND ||
+	    (!bytes && recording->own && recording->own->skipping))
+		end_round(recording);
+	part->done = !bytes && !(recording->own && kt_own_go_on(recording->own, &data->records));
+	return true;
+}
+
+bool kt_intake(struct kt_recording *recording, struct kt_error *error)
+{
+	uint32_t part;
+
+	if (!kt_order_choose(&recording->order, &part))
+		return kt_no_memory(error);
+	if (recording->merge.bytes > HELD_BYTES_MAX)
+		return kt_fail(error,
+			       "to put its records in order would take over 1 GiB, which is the "
+			       "limit%s",
+			       recording->order.surveyed ? "" : "; save it to a file first");
+	recording->done = part == KT_NONE;
+	if (!recording->done && !read_block(recording, part, error))
+		return false;
+	if (recording->in_file_order)
+		recording->order.complete = UINT64_MAX;
+	return kt_taps_release(&recording->taps, recording->order.complete) || kt_no_memory(error);
+}

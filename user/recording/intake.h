@@ -1,0 +1,46 @@
+/* The state of a recording that is being read, and the way of its records into the merge. */
+#ifndef KT_RECORDING_INTAKE_H
+#define KT_RECORDING_INTAKE_H
+
+#include "perfdata/stacks.h"
+#include "recording/follower.h"
+#include "recording/order.h"
+#include "recording/own.h"
+#include "recording/source.h"
+
+struct kt_recording {
+	struct kt_file *file;
+	struct kt_catalog *catalog;
+	struct kt_kallsyms *kallsyms;
+	struct kt_recording_plan plan;
+	struct kt_contents contents;
+	struct kt_boot boot;
+	struct kt_carried carried;
+	struct kt_stack_table stacks;
+	struct kt_sampling sampling;
+	KT_VEC(struct kt_sampled_event) events;
+	KT_VEC(uint32_t) sampled_as; /* By attr: its samples' event, or KT_NONE. */
+
+	struct kt_merge merge;
+	struct kt_order order;
+	bool in_file_order; /* Only its samples have times, so the file's order is all there is. */
+	bool done;
+	struct kt_own *own;
+	struct kt_taps taps;
+	struct kt_follower follower;
+	size_t named; /* Of the catalog's works. */
+
+	bool has_samples;
+	bool has_kernel_frames;
+	uint64_t first;
+	uint64_t last;
+	uint64_t lost_in_records;
+	uint64_t lost_in_totals;
+	uint64_t unknown_records;
+	uint64_t stray_samples;
+};
+
+/* Reads on, until more events are complete or a block of records is in. */
+bool kt_intake(struct kt_recording *recording, struct kt_error *error);
+
+#endif

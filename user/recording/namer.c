@@ -1,0 +1,119 @@
+#include "recording/namer.h"
+
+#include "recording/items.h"
+#include "symbols/elf.h"
+
+/* Past this, the tables of symbols are dropped, and read again when they are next needed. */
+#define TABLE_BYTES_MAX (64UL * 1024 * 1024)
+
+static void drop_tables(struct kt_namer *namer)
+{
+	kt_vec_each(object, &namer->objects) {
+		kt_symtab_clear(&object->table);
+		object->loaded = false;
+	}
+	namer->table_bytes = 0;
+}
+
+void kt_namer_deinit(struct kt_namer *namer)
+{
+	drop_tables(namer);
+	kt_vec_free(&namer->objects);
+	kt_intern_clear(&namer->written);
+	kt_kallsyms_deinit(&namer->kallsyms);
+}
+
+static void write_object(struct kt_namer *namer, struct kt_chunk *chunk,
+			 const struct kt_object *object)
+{
+	kt_item_write(&chunk->names,
+		      &(struct kt_item){ KT_ITEM_OBJECT, object->path,
+					 .object = { object->device, object->inode } });
+	namer->objects_written++;
+}
+
+static bool write_symbol(struct kt_namer *namer, struct kt_chunk *chunk, uint64_t object,
+			 const struct kt_symtab *table, uint64_t offset)
+{
+	struct kt_range range;
+	const char *name = kt_symtab_find(table, offset, &range);
+	size_t known = namer->written.strings.count;
+	uint32_t number;
+
+	if (!name)
+		return true;
+	number = kt_intern(&namer->written, (uint64_t[]){ object, range.start },
+			   2 * sizeof(uint64_t));
+	if (number == known)
+		kt_item_write(&chunk->names,
+			      &(struct kt_item){ KT_ITEM_SYMBOL, name,
+						 .symbol = { object, range.start, range.size } });
+	return number != KT_NONE;
+}
+
+static bool name_in_file(struct kt_namer *namer, struct kt_chunk *chunk,
+			 const struct kt_place *place)
+{
+	struct kt_named_object *object = (size_t)place->space < namer->objects.count ?
+						 &namer->objects.at[place->space] :
+						 NULL;
+
+	if (!object || !object->in_recording)
+		return true;
+	if (!object->loaded) {
+		if (namer->table_bytes > TABLE_BYTES_MAX)
+			drop_tables(namer);
+		if (!kt_elf_read(&object->table, object->hit.fd, object->hit.object.path,
+				 namer->symfs))
+			return false;
+		object->loaded = true;
+		namer->table_bytes += object->table.names.count +
+				      object->table.symbols.count * sizeof(struct kt_symbol);
+	}
+	return write_symbol(namer, chunk, object->in_recording, &object->table, place->offset);
+}
+
+/* Modules and BPF programs come and go; the kernel's own code stays. */
+static bool name_in_kernel(struct kt_namer *namer, struct kt_chunk *chunk, uint64_t address,
+			   bool *checked)
+{
+	struct kt_kallsyms *kallsyms = &namer->kallsyms;
+	struct kt_error ignored;
+
+	if (!*checked && (address < kallsyms->text || address >= kallsyms->text_end)) {
+		kt_kallsyms_load(kallsyms, &ignored);
+		*checked = true;
+	}
+	return write_symbol(namer, chunk, 0, &kallsyms->table, address);
+}
+
+static int by_space(const void *a, const void *b)
+{
+	return KT_ORDER(((const struct kt_place *)a)->space, ((const struct kt_place *)b)->space);
+}
+
+bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_writer *writer)
+{
+	bool ok = true, checked = false;
+
+	if (!namer->objects_written)
+		write_object(namer, chunk, &(struct kt_object){ .path = KT_KERNEL_OBJECT });
+	if (chunk->kernel_changed)
+		kt_kallsyms_expire(&namer->kallsyms);
+	kt_vec_each(hit, &chunk->objects) {
+		struct kt_named_object *object = kt_vec_reach(&namer->objects, hit->number);
+		struct kt_build_id id = kt_elf_build_id(hit->fd);
+
+		if (!object)
+			return false;
+		*object = (struct kt_named_object){ *hit, namer->objects_written };
+		write_object(namer, chunk, &hit->object);
+		kt_writer_build_id(writer, hit->object.path, &id, false);
+	}
+	kt_vec_sort(&chunk->places, by_space);
+	kt_vec_each(place, &chunk->places)
+		ok = ok && (place->space == KT_SPACE_KERNEL ?
+				    name_in_kernel(namer, chunk, place->offset, &checked) :
+				    name_in_file(namer, chunk, place));
+	return ok;
+}

@@ -1,0 +1,28 @@
+/* Finds the functions that a chunk's samples hit, and makes an item of each, once. */
+#ifndef KT_RECORDING_NAMER_H
+#define KT_RECORDING_NAMER_H
+
+#include "recording/chunk.h"
+
+struct kt_named_object {
+	struct kt_hit_object hit;
+	uint32_t in_recording; /* Its number there; 0 if it has none yet. */
+	bool loaded;
+	struct kt_symtab table;
+};
+
+/* All zeros is the state at the start. */
+struct kt_namer {
+	const char *symfs;
+	struct kt_kallsyms kallsyms;
+	KT_VEC(struct kt_named_object) objects;
+	uint32_t objects_written;
+	size_t table_bytes;
+	struct kt_intern written;
+};
+
+void kt_namer_deinit(struct kt_namer *namer);
+/* Adds to the chunk's names, and gives the writer the build ids. Fails only for lack of memory. */
+bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_writer *writer);
+
+#endif

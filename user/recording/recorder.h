@@ -1,0 +1,48 @@
+/*
+ * Makes a recording of a live source's events. It gathers them into chunks of at most half a
+ * second, each of which can be read without the ones that follow it.
+ */
+#ifndef KT_RECORDING_RECORDER_H
+#define KT_RECORDING_RECORDER_H
+
+#include "analysis/filter.h"
+#include "capture/live.h"
+
+struct kt_recorder_options {
+	const char *path;
+	bool compress;
+	uint64_t size_limit; /* 0 for none. */
+	const char *kallsyms;
+	const char *symfs;
+	const struct kt_filter *filter; /* Its threads alone are sampled. */
+	struct kt_catalog *catalog;
+};
+
+struct kt_recorded {
+	uint64_t bytes;
+	uint64_t duration_ns;
+	const char *why_early; /* NULL unless it had to stop. */
+	uint64_t lost[KT_LOSSES];
+};
+
+struct kt_recorder;
+
+/* Nothing that has the path is touched before the first tick. */
+struct kt_recorder *kt_recorder_create(const struct kt_recorder_options *options,
+				       struct kt_error *error);
+void kt_recorder_destroy(struct kt_recorder *recorder);
+
+/* Before the source starts, which must give whole records. */
+bool kt_recorder_prepare(struct kt_recorder *recorder, struct kt_live *live,
+			 struct kt_error *error);
+/* Samples from before `start` are left out. */
+void kt_recorder_start(struct kt_recorder *recorder, uint64_t start);
+/* So are those after `end`. Fails only for lack of memory. */
+bool kt_recorder_event(struct kt_recorder *recorder, const struct kt_event *event, uint64_t end);
+/* After each poll, once its events are in. `*enough` is set when no more will fit. */
+bool kt_recorder_tick(struct kt_recorder *recorder, bool *enough, struct kt_error *error);
+/* `last` is the last cut's tally. */
+bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *last,
+			struct kt_recorded *recorded, struct kt_error *error);
+
+#endif

@@ -1,0 +1,362 @@
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "recording/embedded.h"
+#include "recording/intake.h"
+
+static const char *text_feature(struct kt_file *file, unsigned int feature)
+{
+	struct kt_cursor cursor = kt_file_feature(file, feature);
+	const char *text = kt_cursor_sized_text(&cursor);
+
+	return *text ? text : NULL;
+}
+
+static void learn_boot(struct kt_recording *recording)
+{
+	struct kt_file *file = recording->file;
+	const struct kt_build_id *id = kt_file_build_id(file, KT_KERNEL_MAP);
+	struct kt_boot *boot = &recording->boot;
+	struct stat status;
+
+	boot->host = text_feature(file, KT_FEATURE_HOSTNAME);
+	boot->release = text_feature(file, KT_FEATURE_OSRELEASE);
+	boot->written = fstat(file->data.at[0].records.fd, &status) ? 0 : status.st_mtime;
+	if (id)
+		boot->build_id = *id;
+	recording->kallsyms->boot = boot;
+	recording->kallsyms->carried_copy = kt_buffer_bytes(&file->kallsyms);
+}
+
+static bool open_own(struct kt_recording *recording, const struct perf_event_attr *batches,
+		     struct kt_error *error)
+{
+	const struct perf_event_attr *samples =
+		&recording->file->attrs.all.at[KT_OWN_SAMPLES]->codec.attr;
+
+	if (kt_batch_version(batches) > KT_FORMAT_VERSION)
+		return kt_fail(error,
+			       "it has format version %u, and this ktoll reads up to %d; get a "
+			       "newer one",
+			       kt_batch_version(batches), KT_FORMAT_VERSION);
+	if (!samples->sample_freq || samples->sample_freq > KT_SECOND || recording->file->swap)
+		return kt_fail(error, "at byte %d: its events are not those that ktoll records",
+			       KT_FILE_HEADER_SIZE);
+	recording->sampling =
+		(struct kt_sampling){ .hz = samples->sample_freq,
+				      .hardware = samples->type == PERF_TYPE_HARDWARE };
+	recording->catalog->lacks = kt_batch_lacks(batches);
+	recording->contents = (struct kt_contents){ .own = true,
+						    .classes = KT_BIT(KT_CLASSES) - 1,
+						    .has_cpus = true };
+	recording->own = kt_own_create(recording->catalog, &recording->carried, &recording->merge);
+	return recording->own || kt_no_memory(error);
+}
+
+static bool open_foreign(struct kt_recording *recording, struct kt_error *error)
+{
+	const struct kt_attrs *attrs = &recording->file->attrs;
+
+	if (!kt_taps_init(&recording->taps, recording->file, recording->catalog,
+			  &recording->merge) ||
+	    (recording->taps.classes && !kt_follower_init(&recording->follower, &recording->taps)))
+		return kt_no_memory(error);
+	recording->contents.classes = recording->taps.classes;
+	recording->in_file_order = !recording->taps.classes &&
+				   !attrs->none.codec.attr.sample_id_all;
+	kt_vec_each(attr, &attrs->all) {
+		recording->contents.has_cpus |= (*attr)->codec.cpu_at != 0;
+		if ((*attr)->codec.attr.type == PERF_TYPE_TRACEPOINT &&
+		    !recording->file->formats.all.count && kt_file_cut(recording->file))
+			kt_catalog_note(recording->catalog, "the tracepoints' formats were to come "
+							    "at the end, and their samples cannot "
+							    "be read without them");
+	}
+	for (size_t i = 0; !recording->taps.classes && i < attrs->all.count; i++)
+		recording->taps.by_attr.at[i].on = false;
+	return true;
+}
+
+struct kt_recording *kt_recording_open(const char *path, struct kt_catalog *catalog,
+				       struct kt_kallsyms *kallsyms, struct kt_error *error)
+{
+	struct kt_recording *recording = calloc(1, sizeof(*recording));
+	const struct kt_attrs *attrs;
+
+	if (!recording) {
+		(void)kt_no_memory(error);
+		return NULL;
+	}
+	recording->catalog = catalog;
+	recording->kallsyms = kallsyms;
+	recording->first = KT_NEVER;
+	recording->file = kt_file_open(path, error);
+	if (recording->file &&
+	    (kt_order_init(&recording->order, recording->file) || kt_no_memory(error))) {
+		attrs = &recording->file->attrs;
+		learn_boot(recording);
+		if (attrs->all.count == KT_OWN_EVENTS &&
+				    kt_batch_version(&attrs->all.at[KT_OWN_BATCHES]->codec.attr) ?
+			    open_own(recording, &attrs->all.at[KT_OWN_BATCHES]->codec.attr, error) :
+			    open_foreign(recording, error))
+			return recording;
+	}
+	kt_recording_close(recording);
+	return NULL;
+}
+
+void kt_recording_close(struct kt_recording *recording)
+{
+	if (!recording)
+		return;
+	kt_kallsyms_wait(recording->kallsyms);
+	recording->kallsyms->boot = NULL;
+	kt_follower_deinit(&recording->follower);
+	kt_taps_deinit(&recording->taps);
+	kt_own_destroy(recording->own);
+	kt_order_deinit(&recording->order);
+	kt_merge_deinit(&recording->merge);
+	kt_vec_free(&recording->events);
+	kt_vec_free(&recording->sampled_as);
+	kt_stack_table_deinit(&recording->stacks);
+	kt_carried_deinit(&recording->carried);
+	kt_boot_deinit(&recording->boot);
+	kt_file_close(recording->file);
+	free(recording);
+}
+
+const struct kt_contents *kt_recording_contents(const struct kt_recording *recording)
+{
+	return &recording->contents;
+}
+
+const char *kt_recording_missing(const struct kt_recording *recording, unsigned int classes,
+				 char *out, size_t size)
+{
+	return kt_taps_missing(&recording->taps, classes, out, size);
+}
+
+/* perf adds modifiers after a colon, and a tracepoint may be given without its system. */
+static bool is_named(const struct kt_attr *attr, const char *wanted)
+{
+	const char *name = kt_attr_name(attr), *colon = strchr(name, ':');
+
+	return !strcmp(name, wanted) ||
+	       (colon && (attr->tracepoint ? !strcmp(colon + 1, wanted) :
+					     strlen(wanted) == (size_t)(colon - name) &&
+						     !strncmp(name, wanted, colon - name)));
+}
+
+/* `first` is the first event that is no tracepoint. Each kind of core may have its own copy of it.
+ */
+static uint32_t sampled_as(const struct kt_recording *recording, const struct kt_attr *attr,
+			   const struct kt_attr **first)
+{
+	const struct kt_recording_plan *plan = &recording->plan;
+	const struct perf_event_attr *of = &attr->codec.attr;
+
+	if (!plan->samples || (recording->own && attr->number == KT_OWN_BATCHES) ||
+	    (of->type == PERF_TYPE_SOFTWARE && of->config == PERF_COUNT_SW_DUMMY) ||
+	    (plan->event && !is_named(attr, plan->event)))
+		return KT_NONE;
+	if (plan->samples == KT_ALL_SAMPLES || plan->event)
+		return attr->number;
+	if (of->type == PERF_TYPE_TRACEPOINT) {
+		const struct kt_tap *tap =
+			recording->own ? NULL : &recording->taps.by_attr.at[attr->number];
+
+		return plan->samples == KT_SPAN_SAMPLES && tap && tap->on && tap->ends &&
+				       of->sample_type & PERF_SAMPLE_CALLCHAIN ?
+			       attr->number :
+			       KT_NONE;
+	}
+	*first = *first ?: attr;
+	return of->type == (*first)->codec.attr.type &&
+			       (uint32_t)of->config == (uint32_t)(*first)->codec.attr.config ?
+		       (*first)->number :
+		       KT_NONE;
+}
+
+static bool refuse_event(const struct kt_recording *recording, struct kt_error *error)
+{
+	char names[300] = "";
+
+	kt_vec_each(event, &recording->events)
+		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+			 *names ? ", " : "", event->name);
+	return kt_fail(error, "it has no event '%.100s', only %s", recording->plan.event, names);
+}
+
+static bool choose_samples(struct kt_recording *recording, struct kt_error *error)
+{
+	const struct kt_attr *first = NULL;
+
+	kt_vec_each(attr, &recording->file->attrs.all) {
+		const struct perf_event_attr *of = &(*attr)->codec.attr;
+		uint32_t event = sampled_as(recording, *attr, &first);
+		struct kt_sampled_event described = {
+			kt_intern_text(&recording->catalog->texts, kt_attr_name(*attr)),
+			of->freq ? of->sample_freq : 0, of->type != PERF_TYPE_SOFTWARE
+		};
+
+		if (!described.name || !kt_vec_push(&recording->sampled_as, event) ||
+		    !kt_vec_push(&recording->events, described))
+			return kt_no_memory(error);
+		if (event == KT_NONE)
+			continue;
+		recording->contents.sampling = &recording->sampling;
+		if (of->sample_type & PERF_SAMPLE_STACK_USER && of->exclude_callchain_user &&
+		    !recording->file->features[KT_FEATURE_SIMPLEPERF_FILES].present)
+			kt_catalog_note(recording->catalog, "the recording holds copies of user "
+							    "stacks, which ktoll does not unwind");
+	}
+	recording->sampling.stacks = true;
+	if (!recording->own) {
+		recording->sampling.events = recording->events.at;
+		recording->sampling.event_count = recording->events.count;
+	}
+	return !recording->plan.event || recording->contents.sampling ||
+	       refuse_event(recording, error);
+}
+
+static bool has_own_symbols(const struct kt_recording *recording)
+{
+	return recording->kallsyms->copy || recording->kallsyms->vmlinux;
+}
+
+bool kt_recording_start(struct kt_recording *recording, const struct kt_recording_plan *plan,
+			struct kt_error *error)
+{
+	recording->plan = *plan;
+	recording->contents.carried = &recording->carried;
+	if (!choose_samples(recording, error))
+		return false;
+	if (recording->contents.sampling &&
+	    (!kt_embedded_read(&recording->carried, recording->file, error) ||
+	     !kt_stack_table_read(&recording->stacks, recording->file, error)))
+		return false;
+	if (recording->own)
+		kt_own_seek(recording->own, recording->file, plan->start);
+	else if (recording->taps.classes)
+		kt_taps_note_missing(&recording->taps, plan->classes);
+	return true;
+}
+
+static bool shows_functions(const struct kt_recording *recording)
+{
+	return !recording->own && recording->taps.functions.count &&
+	       recording->plan.classes & (KT_BIT(KT_CLASS_TASKLET) | KT_BIT(KT_CLASS_WORKQUEUE));
+}
+
+bool kt_recording_name(struct kt_recording *recording, struct kt_error *error)
+{
+	struct kt_catalog *catalog = recording->catalog;
+	const struct kt_carried_table *carried;
+
+	if (has_own_symbols(recording) && (recording->has_samples || recording->done) &&
+	    !kt_kallsyms_load(recording->kallsyms, error))
+		return false;
+	if (!shows_functions(recording) || recording->named == catalog->works.count)
+		return true;
+	carried = kt_carried_find(&recording->carried,
+				  &(struct kt_object){ .path = KT_KERNEL_OBJECT });
+	for (; recording->named < catalog->works.count; recording->named++) {
+		struct kt_work *work = &catalog->works.at[recording->named];
+		const char *name =
+			carried ? kt_symtab_find_start(&carried->symbols, work->function) : NULL;
+
+		if (!work->function)
+			continue;
+		if (!name) {
+			kt_kallsyms_load_or_note(recording->kallsyms, catalog);
+			name = kt_symtab_find_start(&recording->kallsyms->table, work->function);
+		}
+		work->name = (name ? kt_intern_text(&catalog->texts, name) : NULL) ?: work->name;
+	}
+	return true;
+}
+
+static bool take(struct kt_recording *recording, struct kt_event **events, size_t *count,
+		 struct kt_error *error)
+{
+	if (recording->own && kt_own_has_edges(recording->own))
+		return kt_own_take(recording->own, events, count, error) ||
+		       kt_file_blame(recording->file->data.at, NULL, error);
+	*count = kt_merge_take(&recording->merge, recording->order.complete, events);
+	if (!*count || !recording->taps.classes)
+		return true;
+	recording->follower.start = recording->first;
+	return (kt_follower_follow(&recording->follower, events, count) || kt_no_memory(error)) &&
+	       (!recording->plan.names_at_once || kt_recording_name(recording, error));
+}
+
+bool kt_recording_read(struct kt_recording *recording, const struct kt_event **events,
+		       size_t *count, struct kt_error *error)
+{
+	struct kt_event *taken = NULL;
+
+	while (take(recording, &taken, count, error)) {
+		bool is_dry = kt_merge_oldest(&recording->merge) > recording->order.complete ||
+			      !recording->merge.heap.count;
+
+		*events = taken;
+		if (*count || (recording->done && is_dry))
+			return true;
+		if (is_dry && !kt_intake(recording, error))
+			return false;
+		if (recording->has_samples &&
+		    (has_own_symbols(recording) || shows_functions(recording) ||
+		     (recording->has_kernel_frames && !recording->own)))
+			kt_kallsyms_read_ahead(recording->kallsyms);
+	}
+	return false;
+}
+
+uint64_t kt_recording_first_time(const struct kt_recording *recording)
+{
+	if (recording->own && recording->own->start)
+		return recording->own->start;
+	return recording->first == KT_NEVER ? 0 : recording->first;
+}
+
+uint64_t kt_recording_last_time(const struct kt_recording *recording)
+{
+	return recording->own && recording->own->end ? recording->own->end : recording->last;
+}
+
+bool kt_recording_is_cut(struct kt_recording *recording)
+{
+	const struct kt_records *records = &recording->file->data.at[0].records;
+	uint64_t cut = kt_file_cut(recording->file);
+
+	if (!cut && recording->done && recording->own && !recording->own->end)
+		cut = records->next_read;
+	if (cut)
+		kt_catalog_note(recording->catalog, KT_CUT_SHORT, cut);
+	return cut;
+}
+
+bool kt_recording_finish(struct kt_recording *recording, struct kt_tally *tally)
+{
+	tally->lost[recording->taps.classes ? KT_LOSS_RING_FULL : KT_LOSS_SAMPLE_RING_FULL] +=
+		recording->lost_in_totals -
+		MIN(recording->lost_in_totals, recording->lost_in_records);
+	if (recording->unknown_records)
+		kt_catalog_note(recording->catalog,
+				"%" PRIu64 " records of unknown types were skipped; dump --stats "
+				"lists them",
+				recording->unknown_records);
+	if (recording->stray_samples)
+		kt_catalog_note(recording->catalog,
+				"%" PRIu64 " samples of events that the recording does not list "
+				"were skipped",
+				recording->stray_samples);
+	if (!recording->own || !recording->own->unfinished.count ||
+	    tally->end < recording->own->end)
+		return true;
+	tally->unfinished.count = 0;
+	kt_vec_each(open, &recording->own->unfinished)
+		if (!kt_vec_push(&tally->unfinished, *open))
+			return false;
+	return true;
+}
