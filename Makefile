@@ -4,6 +4,7 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell tools/find-bpftool)
 PKG_CONFIG ?= pkg-config
+PERF ?= perf
 CFLAGS ?= -O2 -g
 FUZZ_SECONDS ?= 60
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
@@ -100,7 +101,8 @@ fuzz:
 bench:
 	@tools/install-deps build bench
 	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-floor
-	$(SUDO) tools/bench.py --build $(BUILD) $(BENCH)
+	$(SUDO) tools/bench.py --build $(BUILD) --perf $(PERF) $(BENCH)
+	$(SUDO) tools/bench_files.py --build $(BUILD) --perf $(PERF) $(BENCH_FILES)
 
 lint:
 	@tools/install-deps build test lint

@@ -41,6 +41,7 @@ TARGETS = [
     Target("ktoll report", "perf kwork report", 0.5),
     Target("ktoll top", "runqlat", 0.4),
     Target("ktoll report", "floor", 1.15),
+    Target("ktoll record", "perf kwork record", 0.2),
 ]
 
 
@@ -93,17 +94,21 @@ def traced(tracer: Tracer, build: Path, load: str, seconds: float) -> Run:
         return Run(cost, share, usage.ru_maxrss * 1024, out.read())
 
 
-def find_tracers(build: Path, perf: str) -> list[Tracer]:
+def find_tracers(build: Path, perf: str, folder: str) -> list[Tracer]:
     ktoll = str(build / "ktoll")
     tracers = [Tracer(f"ktoll {view}", [ktoll, view, "-b", "--json"])
                for view in ("report", "top", "summary")]
+    tracers.append(Tracer("ktoll record", [ktoll, "record", "-o", f"{folder}/ktoll.data"]))
     tracers.append(Tracer("floor", [str(build / "ktoll-floor")]))
+    # perf needs tracefs, which is mounted where only it can see it.
+    script = 'mount -t tracefs none /sys/kernel/tracing; exec "$0" kwork "$@"'
+    kwork = ["unshare", "-m", "sh", "-c", script, perf]
     if shutil.which(perf) and b"--use-bpf" in subprocess.run(
-            [perf, "kwork", "report", "-h"], stdout=subprocess.PIPE,
+            [*kwork, "report", "-h"], stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT).stdout:
-        # It needs tracefs, which is mounted where only it can see it.
-        script = 'mount -t tracefs none /sys/kernel/tracing; exec "$0" kwork report -b'
-        tracers.append(Tracer("perf kwork report", ["unshare", "-m", "sh", "-c", script, perf]))
+        tracers.append(Tracer("perf kwork report", [*kwork, "report", "-b"]))
+        tracers.append(Tracer("perf kwork record", [
+            *kwork, "-k", "irq,softirq,workqueue,sched", "record", "-o", f"{folder}/perf.data"]))
     else:
         print(f"skipped: '{perf}' has no kwork -b; give --perf one built with BPF skeletons")
     runqlat = shutil.which("runqlat", path=os.environ["PATH"] + ":/usr/sbin")
@@ -152,11 +157,12 @@ def main() -> None:
     parser.add_argument("loads", nargs="*", default=LOADS)
     options = parser.parse_args()
     build = options.build.resolve()
-    tracers = [tracer for tracer in find_tracers(build, options.perf)
-               if any(word in tracer.name for word in (options.only or "").split(","))]
-    for load in options.loads:
-        measure(tracers, build, load, options.rounds, options.seconds)
-        sys.stdout.flush()
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        tracers = [tracer for tracer in find_tracers(build, options.perf, folder)
+                   if any(word in tracer.name for word in (options.only or "").split(","))]
+        for load in options.loads:
+            measure(tracers, build, load, options.rounds, options.seconds)
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -62,15 +62,14 @@ static inline char *put_in_unit(char *at, uint64_t ns, uint64_t unit)
 	uint64_t hundredths = (ns + unit / 200) / (unit / 100),
 		 tenths = (ns + unit / 20) / (unit / 10);
 	uint64_t scaled = hundredths < 1000 ? hundredths : tenths;
-	char digits[3];
+	uint64_t digits = (kt_digits(scaled % 1000) | KT_ZEROS) >> 40;
 
 	if (tenths >= 1000)
 		return kt_put_number(at, ns / unit + (ns % unit >= unit / 2));
-	kt_put_digits(digits, scaled, 3);
-	at[0] = digits[0];
-	at[1] = hundredths < 1000 ? '.' : digits[1];
-	at[2] = hundredths < 1000 ? digits[1] : '.';
-	at[3] = digits[2];
+	at[0] = (char)digits;
+	at[hundredths < 1000 ? 1 : 2] = '.';
+	at[hundredths < 1000 ? 2 : 1] = (char)(digits >> 8);
+	at[3] = (char)(digits >> 16);
 	return at + 4;
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-#define KT_NUMBER_MAX 32
+#define KT_NUMBER_MAX 48
 
 /* A number with a unit from ns to h; without one it is seconds. */
 bool kt_parse_duration(const char *text, uint64_t *ns, struct kt_error *error);

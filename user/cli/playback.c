@@ -66,6 +66,7 @@ static bool fit_request(struct playback *playback, struct kt_error *error)
 
 static bool start(struct playback *playback, struct kt_error *error)
 {
+	static const struct kt_sampled_event nothing = { "nothing" };
 	struct cli_request *request = playback->request;
 	const struct cli_command *command = request->command;
 	struct cli_viewer *viewer = &playback->viewer;
@@ -80,9 +81,7 @@ static bool start(struct playback *playback, struct kt_error *error)
 	};
 	struct cli_source source = { .name = strcmp(request->input, "-") ? request->input : "stdin",
 				     .start = request->start };
-	struct kt_sampling sampling = { .stacks = true,
-					.events = &(struct kt_sampled_event){ "nothing" },
-					.event_count = 1 };
+	struct kt_sampling sampling = { .stacks = true, .events = &nothing, .event_count = 1 };
 
 	playback->is_of_input = true;
 	playback->recording =

@@ -259,6 +259,20 @@ static void put_nested(struct kt_perf_export *export, const struct kt_event *edg
 		put_function(export, edge, begun, end);
 }
 
+/* After a switch that was missed, an open softirq is the CPU's still. */
+static void move_softirq(struct kt_perf_export *export, const struct kt_event *edge)
+{
+	struct thread *to = kt_map_get(&export->threads, edge->id);
+	struct thread *from =
+		kt_map_find(&export->threads, kt_replay_handle(export->replay, edge->cpu));
+
+	if (!to || !from || from == to)
+		return;
+	to->softirq = from->softirq;
+	to->item = from->item;
+	from->softirq.open = from->item.open = false;
+}
+
 static void put_edge(struct kt_perf_export *export, const struct kt_event *edge, struct cpu *cpu)
 {
 	struct thread *thread;
@@ -289,6 +303,9 @@ static void put_edge(struct kt_perf_export *export, const struct kt_event *edge,
 		break;
 	case KT_EDGE_SWITCH:
 		put_switch(export, edge);
+		break;
+	case KT_EDGE_FOUND:
+		move_softirq(export, edge);
 		break;
 	case KT_EDGE_GAP:
 		put_other(export, edge->time, edge->cpu,

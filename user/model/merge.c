@@ -54,6 +54,7 @@ bool kt_merge_push(struct kt_merge *merge, uint32_t number, const struct kt_even
 	for (; place > &lane->events.at[lane->first] && place[-1].time > event->time; place--)
 		*place = place[-1];
 	*place = *event;
+	merge->bytes += malloc_usable_size(kt_event_detail(event));
 	lane->rank = number;
 	lane->has_details = true;
 	merge->heap_is_current = false;
@@ -67,7 +68,7 @@ static bool before(const struct kt_merge *merge, const struct kt_merge_head *a,
 				     merge->lanes.at[a->lane].rank < merge->lanes.at[b->lane].rank);
 }
 
-static void sink(struct kt_merge *merge, size_t at, struct kt_merge_head head)
+KT_INLINE void sink(struct kt_merge *merge, size_t at, struct kt_merge_head head)
 {
 	struct kt_merge_head *heap = merge->heap.at;
 
@@ -104,7 +105,7 @@ static void build_heap(struct kt_merge *merge)
 }
 
 /* Lends that many events of the lane at the top of the heap. */
-static struct kt_event *pop(struct kt_merge *merge, size_t count)
+KT_INLINE struct kt_event *pop(struct kt_merge *merge, size_t count)
 {
 	struct kt_merge_head head = merge->heap.at[0];
 	struct kt_lane *lane = &merge->lanes.at[head.lane];
@@ -116,10 +117,11 @@ static struct kt_event *pop(struct kt_merge *merge, size_t count)
 	else
 		head = merge->heap.at[--merge->heap.count];
 	sink(merge, 0, head);
-	take_back(merge);
 	for (size_t i = 0; lane->has_details && i < count; i++)
-		if (kt_event_detail(&events[i]))
+		if (kt_event_detail(&events[i])) {
 			merge->lent.at[merge->lent.count++] = events[i].detail;
+			merge->bytes -= malloc_usable_size(events[i].detail);
+		}
 	return events;
 }
 
@@ -127,8 +129,8 @@ const struct kt_event *kt_merge_next(struct kt_merge *merge, uint64_t complete)
 {
 	if (!merge->heap_is_current)
 		build_heap(merge);
-	while (merge->heap.count && merge->heap.at[0].time <= complete) {
-		const struct kt_event *event = pop(merge, 1);
+	while (kt_merge_has(merge, complete)) {
+		const struct kt_event *event = (take_back(merge), pop(merge, 1));
 		uint64_t *cpu_time = &merge->cpu_times.at[event->cpu];
 
 		if (event->type != KT_EVENT_EDGE && event->type != KT_EVENT_SAMPLE)
@@ -206,23 +208,23 @@ bool kt_merge_append(struct kt_merge *merge, const struct kt_event *event)
 	return true;
 }
 
-size_t kt_merge_take(struct kt_merge *merge, uint64_t complete, struct kt_event **events)
+/* Up to `most` events of the oldest lane, as far as no other lane has an older one. */
+KT_INLINE size_t take_run(struct kt_merge *merge, uint64_t complete, size_t most,
+			  struct kt_event **events)
 {
 	const struct kt_merge_head *heap = merge->heap.at;
-	struct kt_lane *lane;
-	size_t count = 1, left;
+	struct kt_lane *lane = &merge->lanes.at[heap->lane];
+	const struct kt_event *run = &lane->events.at[lane->first];
+	size_t count = 1, left = lane->events.count - lane->first;
 
-	if (!merge->heap.count || heap->time > complete)
-		return 0;
-	lane = &merge->lanes.at[heap->lane];
 	for (size_t child = 1; child < MIN(merge->heap.count, 3); child++)
 		complete = MIN(complete,
 			       heap[child].time -
 				       (merge->lanes.at[heap[child].lane].rank < lane->rank));
-	left = lane->events.count - lane->first;
-	if (lane->events.at[lane->events.count - 1].time <= complete)
-		count = left;
-	while (count < left && lane->events.at[lane->first + count].time <= complete)
+	most = MIN(most, left);
+	if (run[most - 1].time <= complete)
+		count = most;
+	while (count < most && run[count].time <= complete)
 		count++;
 	if (count == left) {
 		merge->spare.at[merge->spare.count++] = heap->lane;
@@ -230,7 +232,23 @@ size_t kt_merge_take(struct kt_merge *merge, uint64_t complete, struct kt_event 
 			merge->open = NULL, merge->open_room = 0;
 	}
 	*events = pop(merge, count);
-	kt_vec_each(detail, &merge->lent)
-		merge->bytes -= malloc_usable_size(*detail);
+	return count;
+}
+
+size_t kt_merge_take(struct kt_merge *merge, uint64_t complete, struct kt_event **events)
+{
+	size_t count = 0;
+
+	take_back(merge);
+	while (count < KT_GATHERED_EVENTS && kt_merge_has(merge, complete)) {
+		size_t more = take_run(merge, complete,
+				       count ? KT_GATHERED_EVENTS - count : KT_RUN_EVENTS, events);
+
+		if (!count && more >= KT_GATHERED_EVENTS / 8)
+			return more;
+		for (size_t i = 0; i < more; i++)
+			merge->gathered[count++] = (*events)[i];
+	}
+	*events = merge->gathered;
 	return count;
 }

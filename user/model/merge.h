@@ -14,6 +14,8 @@
 
 /* The most that an appended lane holds, and so that kt_merge_take() then gives. */
 #define KT_RUN_EVENTS 1024
+/* Short runs are copied together, to be given out as one. */
+#define KT_GATHERED_EVENTS 256
 
 struct kt_lane {
 	KT_VEC(struct kt_event) events;
@@ -42,6 +44,7 @@ struct kt_merge {
 	uint64_t runs;
 	size_t bytes; /* Of the lanes, and of the details in them. */
 	KT_VEC(uint32_t) spare;
+	struct kt_event gathered[KT_GATHERED_EVENTS];
 };
 
 void kt_merge_deinit(struct kt_merge *merge);
@@ -74,6 +77,11 @@ bool kt_merge_append(struct kt_merge *merge, const struct kt_event *event);
 static inline uint64_t kt_merge_oldest(const struct kt_merge *merge)
 {
 	return merge->heap.count ? merge->heap.at[0].time : UINT64_MAX;
+}
+
+static inline bool kt_merge_has(const struct kt_merge *merge, uint64_t complete)
+{
+	return merge->heap.count && merge->heap.at[0].time <= complete;
 }
 
 /* The oldest events up to `complete`, lent until the next call on the merge. None is dropped. */

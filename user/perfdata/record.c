@@ -11,7 +11,8 @@ enum condition { ALWAYS, WITH_INODE, WITH_BUILD_ID, WITH_STACK, WITH_HW_INDEX, W
 
 #define PART(name, member, shape, size, ...)                                                  \
 	{                                                                                     \
-		name, offsetof(struct kt_record, member), KT_SHAPE_##shape, size, __VA_ARGS__ \
+		name, sizeof(name) - 1, offsetof(struct kt_record, member), KT_SHAPE_##shape, \
+			size, __VA_ARGS__                                                     \
 	}
 #define STAMP(name, shape, size, bit) \
 	PART(#name, stamp.name, shape, size, .sample_bits = PERF_SAMPLE_##bit)
@@ -22,7 +23,7 @@ enum condition { ALWAYS, WITH_INODE, WITH_BUILD_ID, WITH_STACK, WITH_HW_INDEX, W
 #define TEXT(name) NAMED(name, text, TEXT, 1, TO_END)
 #define THREAD BODY(pid, SIGNED, 4), BODY(tid, SIGNED, 4)
 #define RANGE BODY(address, HEX, 8), BODY(length, HEX, 8), BODY(offset, HEX, 8)
-#define PARTS(...) ((const struct kt_part[]){ __VA_ARGS__, { 0 } })
+#define PARTS(...) ((const struct kt_part[]){ __VA_ARGS__, { "" } })
 
 static const struct kt_part sample_parts[] = {
 	STAMP(identifier, NUMBER, 8, IDENTIFIER),
@@ -64,7 +65,7 @@ static const struct kt_part sample_parts[] = {
 	SAMPLE(code_page_size, NUMBER, 8, PERF_SAMPLE_CODE_PAGE_SIZE),
 	SAMPLE(aux_size, COUNT, 8, PERF_SAMPLE_AUX),
 	PART("aux_bytes", sample.aux, SECRET, 1, COUNTED, ALWAYS, PERF_SAMPLE_AUX),
-	{ 0 },
+	{ "" },
 };
 
 static const struct kt_part trailer_parts[] = {
@@ -76,7 +77,7 @@ static const struct kt_part trailer_parts[] = {
 	STAMP(cpu, SIGNED, 4, CPU),
 	STAMP(reserved, PADDING, 4, CPU),
 	STAMP(identifier, NUMBER, 8, IDENTIFIER),
-	{ 0 },
+	{ "" },
 };
 
 _Static_assert(KT_COUNT(sample_parts) <= KT_SAMPLE_PARTS, "room for a sample's parts");
@@ -84,14 +85,14 @@ _Static_assert(KT_COUNT(trailer_parts) <= KT_TRAILER_PARTS, "room for a trailer'
 
 static const struct kt_part task_parts[] = {
 	BODY(pid, SIGNED, 4),  BODY(ppid, SIGNED, 4), BODY(tid, SIGNED, 4),
-	BODY(ptid, SIGNED, 4), BODY(time, NUMBER, 8), { 0 },
+	BODY(ptid, SIGNED, 4), BODY(time, NUMBER, 8), { "" },
 };
 
 static const struct kt_part throttle_parts[] = {
 	BODY(time, NUMBER, 8),
 	BODY(id, NUMBER, 8),
 	BODY(stream_id, NUMBER, 8),
-	{ 0 },
+	{ "" },
 };
 
 struct description {
@@ -188,7 +189,7 @@ const char *kt_record_name(uint32_t type)
 
 const struct kt_part *kt_record_parts(const struct kt_codec *codec, uint32_t type)
 {
-	static const struct kt_part none = { 0 };
+	static const struct kt_part none = { "" };
 
 	if (type == PERF_RECORD_SAMPLE)
 		return codec->sample;
@@ -206,7 +207,7 @@ bool kt_record_has_trailer(const struct kt_codec *codec, uint32_t type)
 static void narrow(const struct perf_event_attr *attr, const struct kt_part *all,
 		   struct kt_part *to)
 {
-	for (; all->name; all++)
+	for (; all->name_length; all++)
 		if (attr->sample_type & all->sample_bits &&
 		    (all->condition != WITH_HW_INDEX ||
 		     attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) &&
@@ -224,8 +225,8 @@ void kt_codec_init(struct kt_codec *codec, const struct perf_event_attr *attr, b
 	*codec = (struct kt_codec){ .attr = *attr, .swap = swap };
 	narrow(attr, sample_parts, codec->sample);
 	for (const struct kt_part *part = codec->sample;
-	     part->name && part->sample_bits != PERF_SAMPLE_RAW && part->shape != KT_SHAPE_COUNT &&
-	     part->shape < KT_SHAPE_TEXT && at < UINT8_MAX - 8;
+	     part->name_length && part->sample_bits != PERF_SAMPLE_RAW &&
+	     part->shape != KT_SHAPE_COUNT && part->shape < KT_SHAPE_TEXT && at < UINT8_MAX - 8;
 	     at += part++->size) {
 		if (IS(part, identifier) || (IS(part, id) && !codec->id_at))
 			codec->id_at = at;
@@ -236,7 +237,7 @@ void kt_codec_init(struct kt_codec *codec, const struct perf_event_attr *attr, b
 	codec->varying_at = at;
 	if (attr->sample_id_all)
 		narrow(attr, trailer_parts, codec->trailer);
-	for (const struct kt_part *part = codec->trailer; part->name; part++) {
+	for (const struct kt_part *part = codec->trailer; part->name_length; part++) {
 		id_at = IS(part, id) || IS(part, identifier) ? codec->trailer_size + 1 : id_at;
 		codec->trailer_size += part->size;
 	}
@@ -312,7 +313,7 @@ static const struct kt_part *decode_parts(const struct kt_codec *codec, const st
 	struct kt_cursor cursor = *from;
 	uint64_t count = 0;
 
-	for (; part->name; part++) {
+	for (; part->name_length; part++) {
 		if (part->condition && !kt_record_has_part(record, part))
 			continue;
 		if (part->shape < KT_SHAPE_TEXT) {
@@ -364,7 +365,7 @@ bool kt_record_decode(const struct kt_codec *codec, const char *bytes, struct kt
 static void encode_parts(const struct kt_codec *codec, const struct kt_part *part,
 			 const struct kt_record *record, struct kt_buffer *buffer)
 {
-	for (; part->name; part++) {
+	for (; part->name_length; part++) {
 		struct kt_bytes bytes;
 		char number[8];
 

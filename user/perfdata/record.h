@@ -57,9 +57,10 @@ enum kt_shape {
 	KT_SHAPE_VALUES, /* Counters, by the attr's read_format. */
 };
 
-/* A list of parts ends with a NULL name. */
+/* A list of parts ends with an empty name. */
 struct kt_part {
-	const char *name;
+	char name[24];
+	uint8_t name_length;
 	uint16_t member; /* Its offset in struct kt_record. */
 	uint8_t shape;
 	uint8_t size; /* Of a number or an element. */

@@ -43,13 +43,19 @@ void kt_records_init(struct kt_records *records, int fd, bool seekable, bool swa
 		     uint64_t end);
 void kt_records_deinit(struct kt_records *records);
 
+/* The bytes that come next. A caller may take whole samples from it by itself. */
+static inline struct kt_window *kt_records_window(struct kt_records *records)
+{
+	return records->unpacking ? &records->unpacked : &records->plain;
+}
+
 const char *kt_records_next_slowly(struct kt_records *records, struct kt_error *error);
 
 /* The next record, lent until the next call; or NULL at the end, and with `failed` set on failure.
  */
 static inline const char *kt_records_next(struct kt_records *records, struct kt_error *error)
 {
-	struct kt_window *window = records->unpacking ? &records->unpacked : &records->plain;
+	struct kt_window *window = kt_records_window(records);
 	size_t left = window->buffer.count - window->taken;
 
 	if (left >= KT_RECORD_HEADER_SIZE) {

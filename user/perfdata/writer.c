@@ -120,6 +120,8 @@ void kt_writer_build_id(struct kt_writer *writer, const char *path, const struct
 	record.body.pid = KT_KERNEL_PID;
 	record.body.data = (struct kt_bytes){ (const char *)id, sizeof(*id) };
 	record.body.text = kt_record_text(path);
+	/* It keeps the records that follow it in a pipe aligned. */
+	record.rest = (struct kt_bytes){ "\0\0\0", 4 };
 	if (kt_build_id_is_known(id))
 		kt_record_encode(&(struct kt_codec){ 0 }, &record,
 				 &writer->features[KT_FEATURE_BUILD_ID]);
@@ -154,7 +156,9 @@ static void add_record_header(struct kt_buffer *buffer, uint32_t type, size_t bo
 static void add_pipe_feature(struct kt_buffer *buffer, unsigned int number,
 			     struct kt_buffer *feature)
 {
-	kt_buffer_align(feature);
+	/* Build ids are records already. */
+	if (number != KT_FEATURE_BUILD_ID)
+		kt_buffer_align(feature);
 	if (number == KT_FEATURE_TRACING_DATA) {
 		add_record_header(buffer, KT_RECORD_TRACING_DATA, 8);
 		kt_buffer_number(buffer, feature->count, 8);

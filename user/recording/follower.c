@@ -143,6 +143,8 @@ static void seat(struct kt_follower *follower, struct kt_followed_cpu *cpu,
 		put_edge(follower, at, KT_EDGE_OPEN, 0, 0, handle);
 		follower->out[-1].time = cpu->last ? at->time : follower->start;
 	} else if (has_switches(follower)) {
+		thread->in_softirq = follower->threads.at[cpu->handle].in_softirq;
+		follower->threads.at[cpu->handle].in_softirq = false;
 		put_edge(follower, at, KT_EDGE_FOUND, 0, 0, handle);
 	} else {
 		/* A worker that is back has run its item since the last edge; else the other thread
@@ -307,33 +309,60 @@ static void follow_other(struct kt_follower *follower, struct kt_followed_cpu *c
 #define COMMON_KINDS \
 	(KT_BIT(KT_EDGE_RAISE) | KT_BIT(KT_EDGE_SOFTIRQ_BEGIN) | KT_BIT(KT_EDGE_SOFTIRQ_END))
 
+/* Follows the edges that need no change, and returns the first event that does. */
+static const struct kt_event *pass(struct kt_follower *follower, const struct kt_event *event,
+				   const struct kt_event *end)
+{
+	struct kt_followed_cpu *cpus = follower->cpus.at;
+	struct kt_followed *threads = follower->threads.at;
+
+	for (; event < end && event->type == KT_EVENT_EDGE && KT_BIT(event->kind) & COMMON_KINDS;
+	     event++) {
+		struct kt_followed_cpu *cpu = &cpus[event->cpu];
+
+		if (KT_RARELY(event->time < cpu->last || cpu->on != (OPEN | event->on.tid)))
+			break;
+		cpu->last = event->time;
+		if (event->kind != KT_EDGE_RAISE)
+			threads[cpu->handle].in_softirq = event->kind == KT_EDGE_SOFTIRQ_BEGIN;
+	}
+	return event;
+}
+
+/* False if it has only made way for the event. */
+static bool follow(struct kt_follower *follower, const struct kt_event *event)
+{
+	struct kt_followed_cpu *cpu = &follower->cpus.at[event->cpu];
+
+	if (event->type != KT_EVENT_EDGE) {
+		follow_other(follower, cpu, event);
+	} else if (event->time < cpu->last) {
+		*follower->out++ = (struct kt_event){ cpu->last, KT_NO_CPU, KT_EVENT_LOST,
+						      .arg = KT_LOSS_LATE, .id = 1 };
+	} else if (cpu->on != (OPEN | event->on.tid)) {
+		seat(follower, cpu, event, event->on.tid, event->on.pid);
+		return false;
+	} else {
+		cpu->last = event->time;
+		follow_rare_edge(follower, cpu, event);
+	}
+	return true;
+}
+
 bool kt_follower_follow(struct kt_follower *follower, struct kt_event **events, size_t *count)
 {
+	const struct kt_event *event = *events, *end = event + *count;
+
 	follower->out = follower->events.at;
 	follower->news.count = 0;
-	for (const struct kt_event *event = *events, *end = event + *count; event < end; event++) {
-		struct kt_followed_cpu *cpu = &follower->cpus.at[event->cpu];
+	while (event < end) {
+		const struct kt_event *next = pass(follower, event, end);
 
-		if (KT_RARELY(event->type != KT_EVENT_EDGE)) {
-			follow_other(follower, cpu, event);
-			continue;
-		}
-		if (KT_RARELY(event->time < cpu->last)) {
-			*follower->out++ = (struct kt_event){ cpu->last, KT_NO_CPU, KT_EVENT_LOST,
-							      .arg = KT_LOSS_LATE, .id = 1 };
-			continue;
-		}
-		if (KT_RARELY(cpu->on != (OPEN | event->on.tid)))
-			seat(follower, cpu, event, event->on.tid, event->on.pid);
-		cpu->last = event->time;
-		if (!(KT_BIT(event->kind) & COMMON_KINDS)) {
-			follow_rare_edge(follower, cpu, event);
-			continue;
-		}
-		if (event->kind != KT_EDGE_RAISE)
-			follower->threads.at[cpu->handle].in_softirq = event->kind ==
-								       KT_EDGE_SOFTIRQ_BEGIN;
-		*follower->out++ = *event;
+		if (next == end && follower->out == follower->events.at && event == *events)
+			return true;
+		while (event < next)
+			*follower->out++ = *event++;
+		event += event < end && follow(follower, event);
 	}
 	*events = follower->events.at;
 	*count = follower->out - follower->events.at;

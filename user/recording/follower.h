@@ -45,7 +45,8 @@ struct kt_follower {
 bool kt_follower_init(struct kt_follower *follower, struct kt_taps *taps);
 void kt_follower_deinit(struct kt_follower *follower);
 
-/* Replaces the events, at most KT_RUN_EVENTS, with others that last until the next call. */
+/* Replaces the events, at most KT_RUN_EVENTS, with others that last until the next call, if any
+ * must change. */
 bool kt_follower_follow(struct kt_follower *follower, struct kt_event **events, size_t *count);
 
 #endif

@@ -92,13 +92,14 @@ static struct kt_bytes decode_raw(const struct kt_attr *attr, const char *bytes)
 									  (struct kt_bytes){ 0 };
 }
 
-KT_INLINE bool take_edge(struct kt_recording *recording, const struct kt_attr *attr,
-			 const char *bytes, size_t size, uint64_t time, struct kt_error *error)
+static bool take_edge(struct kt_recording *recording, const struct kt_attr *attr, const char *bytes,
+		      size_t size, uint64_t time, struct kt_error *error)
 {
 	const struct kt_tap *tap = &recording->taps.by_attr.at[attr->number];
 	const struct kt_codec *codec = &attr->codec;
 	struct kt_bytes raw = kt_sample_raw(codec, bytes, size);
 	uint32_t cpu = kt_load(bytes + codec->cpu_at, 4, codec->swap);
+	uint64_t ids = 0;
 
 	if (KT_RARELY(raw.size < tap->least_size)) {
 		raw = decode_raw(attr, bytes);
@@ -109,16 +110,70 @@ KT_INLINE bool take_edge(struct kt_recording *recording, const struct kt_attr *a
 	if (KT_RARELY(cpu >= KT_MAX_CPUS))
 		return kt_fail(error, "a sample is of CPU %u, and the limit is %d CPUs", cpu,
 			       KT_MAX_CPUS);
-	/* With no ids in the sample, these are its header, which fits no thread. */
-	return kt_taps_add(&recording->taps, tap, raw, time, cpu,
-			   kt_load(bytes + codec->pid_at, 4, codec->swap),
-			   codec->pid_at ? kt_load(bytes + codec->pid_at + 4, 4, codec->swap) :
-					   KT_NONE) ||
+	if (codec->pid_at)
+		ids = kt_load(bytes + codec->pid_at, 4, codec->swap) |
+		      kt_load(bytes + codec->pid_at + 4, 4, codec->swap) << 32;
+	return kt_taps_add(&recording->taps, tap, raw, recording->taps.swap, time, cpu, ids) ||
 	       kt_no_memory(error);
 }
 
-KT_INLINE bool take_sample(struct kt_recording *recording, const char *bytes, size_t size,
-			   struct kt_error *error)
+static void add_shortcut(struct kt_recording *recording, const struct kt_attr *attr,
+			 const char *bytes, size_t size)
+{
+	const struct kt_tap *tap = &recording->taps.by_attr.at[attr->number];
+	size_t id_at = recording->file->attrs.none.codec.id_at;
+	const struct kt_codec *codec = &attr->codec;
+	uint8_t raw_at = codec->varying_at + sizeof(uint32_t);
+	uint64_t id;
+
+	if (codec->swap || recording->taps.swap || !id_at || id_at + 8 > size || !codec->pid_at ||
+	    codec->attr.sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN))
+		return;
+	id = kt_load(bytes + id_at, 8, false);
+	recording->shortcuts[id % KT_RECENT_IDS] = (struct kt_shortcut){
+		id,    tap, raw_at + tap->least_size, codec->time_at, codec->cpu_at, codec->pid_at,
+		raw_at
+	};
+}
+
+/* Takes the samples that come next and have a shortcut, which in a storm is nearly all. */
+static bool take_shortcuts(struct kt_recording *recording, struct kt_window *window, uint64_t *left)
+{
+	const char *at = window->buffer.at + window->taken,
+		   *end = window->buffer.at + window->buffer.count;
+	size_t id_at = recording->file->attrs.none.codec.id_at;
+	uint64_t first = recording->first, last = recording->last, count = *left;
+	bool ok = true;
+
+	for (size_t size; ok && count && (size_t)(end - at) >= id_at + 8; at += size, count--) {
+		uint64_t id = kt_load(at + id_at, 8, false), time;
+		const struct kt_shortcut *cut = &recording->shortcuts[id % KT_RECENT_IDS];
+		uint32_t cpu;
+
+		size = kt_record_size(at, false);
+		if (kt_record_type(at, false) != PERF_RECORD_SAMPLE || cut->id != id || !cut->tap ||
+		    size < cut->least_size || size > (size_t)(end - at))
+			break;
+		time = kt_load(at + cut->time_at, 8, false);
+		cpu = kt_load(at + cut->cpu_at, 4, false);
+		if (time - 1 >= KT_NEVER || cpu >= KT_MAX_CPUS)
+			break;
+		first = MIN(first, time);
+		last = MAX(last, time);
+		ok = kt_taps_add(&recording->taps, cut->tap,
+				 (struct kt_bytes){ at + cut->raw_at, size - cut->raw_at }, false,
+				 time, cpu, kt_load(at + cut->pid_at, 8, false));
+	}
+	recording->order.held_bytes += at - window->buffer.at - window->taken;
+	window->taken = at - window->buffer.at;
+	recording->first = first;
+	recording->last = last;
+	*left = count;
+	return ok;
+}
+
+static bool take_sample(struct kt_recording *recording, const char *bytes, size_t size,
+			struct kt_error *error)
 {
 	const struct kt_attr *attr = kt_attrs_of(&recording->file->attrs, bytes);
 	const struct kt_tap *tap;
@@ -142,12 +197,12 @@ KT_INLINE bool take_sample(struct kt_recording *recording, const char *bytes, si
 	if (!tap || !tap->on || !time)
 		return (!sampled && !(recording->own && attr->number == KT_OWN_BATCHES)) ||
 		       take_whole_sample(recording, attr, bytes, error);
-	if (!KT_RARELY(sampled))
-		return take_edge(recording, attr, bytes, size, time, error);
+	if (!sampled)
+		add_shortcut(recording, attr, bytes, size);
 	/* A tracepoint's own sample goes inside the span that it begins or ends. */
-	return (!tap->ends || take_whole_sample(recording, attr, bytes, error)) &&
+	return (!sampled || !tap->ends || take_whole_sample(recording, attr, bytes, error)) &&
 	       take_edge(recording, attr, bytes, size, time, error) &&
-	       (tap->ends || take_whole_sample(recording, attr, bytes, error));
+	       (!sampled || tap->ends || take_whole_sample(recording, attr, bytes, error));
 }
 
 static bool take_other(struct kt_recording *recording, const char *bytes, uint32_t type,
@@ -179,14 +234,12 @@ static bool read_block(struct kt_recording *recording, uint32_t number, struct k
 	struct kt_order_part *part = &recording->order.parts.at[number];
 	struct kt_file *file = recording->file;
 	struct kt_data *data = &file->data.at[number];
-	uint64_t left = recording->in_file_order || recording->own ?
-				1 :
-				KT_ORDER_BLOCK - part->records % KT_ORDER_BLOCK,
-		 count = 0, bytes_read = 0;
+	bool singly = recording->in_file_order || recording->own;
+	uint64_t count = singly ? 1 : KT_ORDER_BLOCK - part->records % KT_ORDER_BLOCK, left = count;
 	const char *bytes = NULL;
 	uint32_t type = 0;
 
-	while (count < left && type != KT_RECORD_FINISHED_ROUND &&
+	while (left && type != KT_RECORD_FINISHED_ROUND &&
 	       (bytes = kt_file_next(file, data, error))) {
 		size_t size = kt_record_size(bytes, file->swap);
 
@@ -194,11 +247,13 @@ static bool read_block(struct kt_recording *recording, uint32_t number, struct k
 		if (!(type == PERF_RECORD_SAMPLE ? take_sample(recording, bytes, size, error) :
 						   take_other(recording, bytes, type, error)))
 			return kt_file_blame(data, bytes, error);
-		count++;
-		bytes_read += size;
+		left--;
+		recording->order.held_bytes += singly ? 0 : size;
+		if (type == PERF_RECORD_SAMPLE &&
+		    !take_shortcuts(recording, kt_records_window(&data->records), &left))
+			return kt_no_memory(error);
 	}
-	part->records += count;
-	recording->order.held_bytes += recording->own || recording->in_file_order ? 0 : bytes_read;
+	part->records += count - left;
 	if (data->records.failed)
 		return false;
 	if (type == KT_RECORD_FINISHED_ROUND ||

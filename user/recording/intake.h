@@ -8,6 +8,14 @@
 #include "recording/own.h"
 #include "recording/source.h"
 
+/* An event whose samples give just an edge, and have all that takes at fixed offsets. */
+struct kt_shortcut {
+	uint64_t id;
+	const struct kt_tap *tap;
+	uint32_t least_size;
+	uint8_t time_at, cpu_at, pid_at, raw_at;
+};
+
 struct kt_recording {
 	struct kt_file *file;
 	struct kt_catalog *catalog;
@@ -27,6 +35,7 @@ struct kt_recording {
 	bool done;
 	struct kt_own *own;
 	struct kt_taps taps;
+	struct kt_shortcut shortcuts[KT_RECENT_IDS];
 	struct kt_follower follower;
 	size_t named; /* Of the catalog's works. */
 

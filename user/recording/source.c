@@ -296,8 +296,7 @@ bool kt_recording_read(struct kt_recording *recording, const struct kt_event **e
 	struct kt_event *taken = NULL;
 
 	while (take(recording, &taken, count, error)) {
-		bool is_dry = kt_merge_oldest(&recording->merge) > recording->order.complete ||
-			      !recording->merge.heap.count;
+		bool is_dry = !kt_merge_has(&recording->merge, recording->order.complete);
 
 		*events = taken;
 		if (*count || (recording->done && is_dry))

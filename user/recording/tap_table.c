@@ -103,6 +103,8 @@ static void bind(struct kt_tap *tap, const struct kt_attr *attr)
 	tap->on = find_field(tracepoint, "common_pid", &tap->thread);
 	for (int i = 0; i < KT_TAP_FIELDS && one->fields[i]; i++)
 		tap->on &= find_field(tracepoint, one->fields[i], &tap->fields[i]);
+	tap->of_softirq = one->group == KT_TAP_SOFTIRQS || one->group == KT_TAP_RAISES;
+	tap->on &= tap->thread.size == 4 && (!tap->of_softirq || tap->fields[0].size == 4);
 }
 
 /* The format lists the states as { BIT, "LETTER" }, and their bits changed in Linux 4.14. */

@@ -41,7 +41,7 @@ static uint32_t handler_of(struct kt_taps *taps, const struct kt_tap *tap, struc
 	uint32_t *recent =
 		&taps->recent_handlers[(irq * 7 +
 					(text.size ? (uint8_t)text.at[text.size - 1] : 0)) %
-				       KT_RECENT_HANDLERS];
+				       KT_TAP_RECENT];
 	const struct kt_work *work = &taps->catalog->works.at[*recent ? *recent - 1 : 0];
 
 	*(char *)mempcpy(name, text.at, text.size) = '\0';
@@ -116,38 +116,42 @@ static enum kt_leave how_it_left(const struct kt_taps *taps, uint64_t state)
 	return KT_LEAVE_RUNNABLE;
 }
 
-static uint32_t comm_of(struct kt_taps *taps, const struct kt_raw_field *field, struct kt_bytes raw)
+static uint32_t comm_of(struct kt_taps *taps, const struct kt_raw_field *field, struct kt_bytes raw,
+			uint32_t tid)
 {
-	struct kt_bytes text = text_of(taps, field, raw, COMM_SIZE - 1);
+	__typeof__(*taps->recent_comms) *recent = &taps->recent_comms[tid % KT_TAP_RECENT];
+	bool is_usual = field->place == KT_RAW_ARRAY && field->size == COMM_SIZE;
 	char comm[COMM_SIZE] = "";
+	struct kt_bytes text;
 
+	if (is_usual && recent->number_plus_one &&
+	    !memcmp(recent->bytes, raw.at + field->offset, COMM_SIZE))
+		return recent->number_plus_one - 1;
+	text = text_of(taps, field, raw, COMM_SIZE - 1);
 	memcpy(comm, text.at, text.size);
-	return kt_intern(&taps->comms, comm, sizeof(comm));
+	if (is_usual)
+		memcpy(recent->bytes, raw.at + field->offset, COMM_SIZE);
+	recent->number_plus_one = 1 + kt_intern(&taps->comms, comm, sizeof(comm));
+	return recent->number_plus_one - 1;
 }
 
-bool kt_taps_add(struct kt_taps *taps, const struct kt_tap *tap, struct kt_bytes raw, uint64_t time,
-		 uint32_t cpu, uint32_t pid, uint32_t tid)
+bool kt_taps_add_slowly(struct kt_taps *taps, const struct kt_tap *tap, struct kt_bytes raw,
+			uint32_t cpu, struct kt_hit hit)
 {
-	uint32_t thread = number_of(taps, &tap->thread, raw), arg = 0, flags = 0;
 	uint64_t id = tap->fields[0].element ? number_of(taps, &tap->fields[0], raw) : 0;
-	struct kt_event *edge;
+	uint32_t arg = 0, flags = 0;
 
-	/* The sample's ids are of the recorder's pid namespace, and the tracepoint's of the host's.
-	 */
-	pid = tid == thread ? pid : 0;
-	if (KT_RARELY(tap->group == KT_TAP_HANDLERS))
+	if (tap->group == KT_TAP_HANDLERS)
 		return add_handler(taps, tap, raw,
-				   (struct kt_event){ time, cpu, .kind = tap->kind,
-						      .on = { thread, pid } });
-	if (KT_RARELY(taps->held) && cpu < taps->lines.count && taps->lines.at[cpu].held &&
+				   (struct kt_event){ hit.time, cpu, .kind = tap->kind,
+						      .on = { hit.tid, hit.pid } });
+	if (taps->held && cpu < taps->lines.count && taps->lines.at[cpu].held &&
 	    !release_line(taps, &taps->lines.at[cpu], KT_NONE))
 		return false;
-	if (tap->group == KT_TAP_SOFTIRQS || tap->group == KT_TAP_RAISES) {
-		if (id >= KT_SOFTIRQS)
-			return true;
-		arg = tap->kind == KT_EDGE_RAISE ? id : taps->softirqs[id];
-	} else if (tap->kind == KT_EDGE_SWITCH) {
-		arg = comm_of(taps, &tap->fields[1], raw);
+	if (tap->of_softirq)
+		return kt_taps_add_softirq(taps, tap, cpu, hit, id);
+	if (tap->kind == KT_EDGE_SWITCH) {
+		arg = comm_of(taps, &tap->fields[1], raw, id);
 		flags = how_it_left(taps, number_of(taps, &tap->fields[2], raw));
 	} else if (tap->kind == KT_EDGE_WAKE) {
 		arg = number_of(taps, &tap->fields[1], raw) % KT_MAX_CPUS;
@@ -162,9 +166,5 @@ bool kt_taps_add(struct kt_taps *taps, const struct kt_tap *tap, struct kt_bytes
 			arg = kt_taps_function(taps, KT_FORM_WORK,
 					       number_of(taps, &tap->fields[1], raw));
 	}
-	edge = arg == KT_NONE ? NULL : kt_merge_place(taps->merge, time);
-	if (edge)
-		*edge = (struct kt_event){ time, cpu, KT_EVENT_EDGE,	    tap->kind, flags,
-					   arg,	 id,  .on = { thread, pid } };
-	return edge;
+	return arg != KT_NONE && kt_taps_put(taps, cpu, hit, tap->kind, flags, arg, id);
 }

@@ -101,7 +101,9 @@ static const char *find_in_kernel(struct kt_frames *frames, uint64_t address,
 	const char *function = table ? kt_symtab_find(&table->symbols, address, NULL) : NULL;
 	struct kt_kallsyms *kallsyms = frames->kallsyms;
 
-	if (region && kt_module_name(object_of(frames, region->object)->path, module))
+	/* A recorder that may not see the modules' addresses maps them all at 0. */
+	if (region && region->start &&
+	    kt_module_name(object_of(frames, region->object)->path, module))
 		function = function ?:
 				      find_carried(carried_table(frames,
 								 object_of(frames, region->object)),

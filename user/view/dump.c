@@ -7,6 +7,16 @@
 /* Text shows this many bytes of a field. */
 #define TEXT_BYTES 64
 
+#define TITLES 64
+
+struct title {
+	const struct kt_attr *attr;
+	uint32_t type;
+	uint16_t misc;
+	uint16_t length;
+	char text[96];
+};
+
 struct dump {
 	struct kt_emit *emit;
 	struct kt_file *file;
@@ -14,6 +24,7 @@ struct dump {
 	const struct kt_attr *attr; /* NULL for a sample that no event claims. */
 	const struct kt_codec *codec;
 	struct kt_record record;
+	struct title titles[TITLES];
 	struct kt_map types;
 	KT_VEC(uint64_t) samples; /* By event. */
 };
@@ -42,15 +53,22 @@ static void emit_bytes(struct kt_emit *emit, struct kt_bytes bytes)
 	kt_emit_plain(emit, cut ? ".." : "");
 }
 
+KT_INLINE char *put_number(char *at, bool json, uint64_t number, size_t size, bool is_signed,
+			   bool is_hex)
+{
+	if (!is_hex)
+		return is_signed ? kt_put_signed(at, kt_signed(number, size)) :
+				   kt_put_number(at, number);
+	*at = '"';
+	at = kt_put_hex(at + json, number);
+	*at = '"';
+	return at + json;
+}
+
 KT_INLINE void emit_number(struct kt_emit *emit, uint64_t number, size_t size, bool is_signed,
 			   bool is_hex)
 {
-	if (is_hex)
-		kt_emit_hex(emit, number);
-	else if (is_signed)
-		emit->at = kt_put_signed(emit->at, kt_signed(number, size));
-	else
-		kt_emit_number(emit, number);
+	emit->at = put_number(emit->at, emit->json, number, size, is_signed, is_hex);
 }
 
 static void emit_list(struct kt_emit *emit, struct kt_cursor list, size_t size, bool is_signed,
@@ -185,36 +203,61 @@ static void emit_long_part(const struct dump *dump, const struct kt_part *part)
 
 static void emit_weights(struct kt_emit *emit, uint64_t weights)
 {
-	kt_emit_number(emit, (uint32_t)weights);
+	kt_emit_pair(emit, "weight", (uint32_t)weights);
 	kt_emit_pair(emit, "weight2", (uint16_t)(weights >> 32));
 	kt_emit_pair(emit, "weight3", weights >> 48);
 }
 
-static void emit_parts(const struct dump *dump, const struct kt_part *part)
+/* Most of a dump goes through here, so it keeps its place in a register, and copies names whole. */
+KT_INLINE void emit_parts_as(const struct dump *dump, const struct kt_part *part, bool json)
 {
+	uint64_t split = dump->codec->attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
 	struct kt_emit *emit = dump->emit;
+	bool first = emit->first;
+	char *at;
 
-	for (; part->name; part++) {
-		uint64_t number;
+	kt_emit_room(emit);
+	for (at = emit->at; part->name_length; part++) {
+		uint64_t number = KT_PART(const uint64_t, &dump->record, part);
 
 		if (part->shape == KT_SHAPE_COUNT || part->shape == KT_SHAPE_PADDING ||
+		    (!json && part->sample_bits == PERF_SAMPLE_IDENTIFIER) ||
 		    (part->condition && !kt_record_has_part(&dump->record, part)))
 			continue;
-		if (part->shape >= KT_SHAPE_TEXT) {
-			emit_long_part(dump, part);
-			continue;
+		if (part->shape >= KT_SHAPE_TEXT || part->sample_bits & split) {
+			emit->at = at;
+			emit->first = first;
+			if (part->shape >= KT_SHAPE_TEXT)
+				emit_long_part(dump, part);
+			else
+				emit_weights(emit, number);
+			kt_emit_room(emit);
+			at = emit->at;
+		} else {
+			*at = json ? ',' : ' ';
+			at += !first;
+			*at = '"';
+			at = (char *)memcpy(at + json, part->name, sizeof(part->name)) +
+			     part->name_length;
+			at = mempcpy(at, json ? "\":" : "=", 1 + json);
+			at = !json && part->sample_bits == PERF_SAMPLE_TIME ?
+				     kt_put_time(at, number, 9) :
+				     put_number(at, json, number, part->size,
+						part->shape == KT_SHAPE_SIGNED,
+						part->shape == KT_SHAPE_HEX);
 		}
-		number = KT_PART(const uint64_t, &dump->record, part);
-		kt_emit_key(emit, part->name);
-		if (part->sample_bits == PERF_SAMPLE_TIME && !emit->json)
-			emit->at = kt_put_time(emit->at, number, 9);
-		else if (part->sample_bits & dump->codec->attr.sample_type &
-			 PERF_SAMPLE_WEIGHT_STRUCT)
-			emit_weights(emit, number);
-		else
-			emit_number(emit, number, part->size, part->shape == KT_SHAPE_SIGNED,
-				    part->shape == KT_SHAPE_HEX);
+		first = false;
 	}
+	emit->at = at;
+	emit->first = first;
+}
+
+static void emit_parts(const struct dump *dump, const struct kt_part *parts)
+{
+	if (dump->emit->json)
+		emit_parts_as(dump, parts, true);
+	else
+		emit_parts_as(dump, parts, false);
 }
 
 /* In text these come first, with no key. */
@@ -226,11 +269,39 @@ static void begin_word(struct kt_emit *emit, const char *key)
 		kt_emit_separator(emit, ' ');
 }
 
+/* Most records repeat the title of a recent one. */
+static void emit_title(struct dump *dump)
+{
+	const struct kt_record *record = &dump->record;
+	struct title *title = &dump->titles[dump->attr ? dump->attr->number % TITLES : 0];
+	struct kt_emit *emit = dump->emit;
+	const char *start = emit->at;
+	uint64_t flushes = emit->flushes;
+	char made[TYPE_NAME_MAX];
+
+	if (title->length && title->attr == dump->attr && title->type == record->type &&
+	    title->misc == record->misc) {
+		emit->at =
+			(char *)memcpy(emit->at, title->text, sizeof(title->text)) + title->length;
+		return;
+	}
+	begin_word(emit, "type");
+	kt_emit_text(emit, type_name(record->type, made), SIZE_MAX);
+	if (record->type == PERF_RECORD_SAMPLE && dump->attr) {
+		begin_word(emit, "event");
+		kt_emit_text(emit, kt_attr_name(dump->attr), SIZE_MAX);
+	}
+	kt_emit_pair(emit, "misc", record->misc);
+	if (flushes == emit->flushes && (size_t)(emit->at - start) <= sizeof(title->text)) {
+		*title = (struct title){ dump->attr, record->type, record->misc, emit->at - start };
+		memcpy(title->text, start, title->length);
+	}
+}
+
 static bool print_record(struct dump *dump, const struct kt_data *data, const char *bytes)
 {
 	struct kt_record *record = &dump->record;
 	struct kt_emit *emit = dump->emit;
-	char made[TYPE_NAME_MAX];
 
 	kt_emit_begin_line(emit);
 	if (*data->name) {
@@ -239,14 +310,9 @@ static bool print_record(struct dump *dump, const struct kt_data *data, const ch
 	}
 	begin_word(emit, "offset");
 	kt_emit_number(emit, kt_records_offset(&data->records, bytes));
-	begin_word(emit, "type");
-	kt_emit_text(emit, type_name(record->type, made), SIZE_MAX);
-	if (record->type == PERF_RECORD_SAMPLE && dump->attr) {
-		begin_word(emit, "event");
-		kt_emit_text(emit, kt_attr_name(dump->attr), SIZE_MAX);
+	emit_title(dump);
+	if (record->type == PERF_RECORD_SAMPLE)
 		kt_stack_table_expand(&dump->stacks, record);
-	}
-	kt_emit_pair(emit, "misc", record->misc);
 	emit_parts(dump, kt_record_parts(dump->codec, record->type));
 	if (record->rest.size)
 		kt_emit_pair(emit, "more_bytes", record->rest.size);

@@ -23,6 +23,7 @@ struct kt_emit {
 	bool json;
 	bool first; /* Nothing has followed the last bracket. */
 	bool out_of_memory;
+	uint64_t flushes;
 	char bytes[KT_EMIT_SIZE];
 };
 
@@ -33,6 +34,7 @@ static inline void kt_emit_init(struct kt_emit *emit, FILE *out, bool json)
 	emit->json = json;
 	emit->first = true;
 	emit->out_of_memory = false;
+	emit->flushes = 0;
 }
 
 /* False if memory ran out. */
@@ -40,6 +42,7 @@ static inline bool kt_emit_flush(struct kt_emit *emit)
 {
 	fwrite_unlocked(emit->bytes, 1, emit->at - emit->bytes, emit->out);
 	emit->at = emit->bytes;
+	emit->flushes++;
 	return !emit->out_of_memory;
 }
 
