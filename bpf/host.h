@@ -30,6 +30,8 @@ KT_INLINE uint32_t kt_host_local_row(struct kt_host *host, uint32_t row)
 
 KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgroup)
 {
+	if (!settings.figures)
+		return 0;
 	return element(&cgroup_bills, CORE(host)->cpu.number * KT_CGROUPS + cgroup);
 }
 

@@ -186,7 +186,7 @@ struct kt_settings {
 	uint32_t ring_edges[KT_LEVELS]; /* Powers of two. */
 	uint32_t cpu_edges; /* 0 when nothing is streamed. */
 	uint32_t command_pid;
-	bool figures; /* Otherwise rows only have names, and the stream alone tells of their spans.
+	bool figures; /* Otherwise rows and cgroups only have names, and the stream tells the rest.
 		       */
 	bool switches;
 	bool all_threads; /* Otherwise only kernel threads are followed. */

@@ -12,7 +12,7 @@
 struct kt_probe_plan {
 	unsigned int needs;
 	bool stream;
-	bool stream_only; /* No figures of kernel work are kept. */
+	bool stream_only; /* The kernel keeps no figures of work, threads or cgroups. */
 	uint32_t command_pid;
 	struct kt_cpus billed_cpus; /* Where threads' time counts; empty for everywhere. */
 };
