@@ -37,7 +37,7 @@ TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
 all: $(BUILD)/ktoll
 
-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(C_TESTS)
+programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-rewrite $(C_TESTS)
 
 vpath %.bpf.c bpf tools/floor
 
@@ -75,6 +75,9 @@ $(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
 $(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -lcmocka -o $@
 
+$(BUILD)/ktoll-rewrite: $(BUILD)/tests/files/rewrite.o $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
+
 $(BUILD)/ktoll-fuzz: $(BUILD)/tests/fuzz/views.o $(filter-out %/main.o,$(CLI)) $(BUILD)/core.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(KT_LIBS) -o $@
 
@@ -86,7 +89,8 @@ demo:
 test:
 	@tools/install-deps build test
 	$(MAKE) $(JOBS) -s programs
-	@$(SUDO) env BUILD=$(BUILD) CI=$(CI) tests/run
+	@$(SUDO) env BUILD=$(BUILD) CI=$(CI) KTOLL_REFERENCE=$(KTOLL_REFERENCE) \
+		KTOLL_PERF=$(KTOLL_PERF) tests/run
 
 test-guests:
 	@tools/install-deps build test guests

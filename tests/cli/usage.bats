@@ -10,7 +10,7 @@ load common
 }
 
 @test "each command has a help that fits 80 columns" {
-	for command in summary report latency timehist top profile doctor; do
+	for command in summary report latency timehist top profile record dump export doctor; do
 		run -0 ktoll "$command" --help
 		[[ $output == *"Example: "*"ktoll $command"* ]]
 		[ "$(wc -L <<<"$output")" -le 80 ]
@@ -25,12 +25,17 @@ load common
 	refuses 2 "report has no option --freq" ktoll report -b -F 99
 	refuses 2 "put -- before it" ktoll profile sleep 1
 	refuses 2 "name a command" ktoll -d 5
-	refuses 2 "-d SECONDS" ktoll report
+	refuses 2 "give one of them" ktoll report -i perf.data -b
+	refuses 2 "--format perf" ktoll export -o out
+	refuses 2 "-o FILE" ktoll export --format perf
+	cd "$BATS_TEST_TMPDIR"
+	refuses 1 "no perf.data here; name a recording with -i FILE, or trace with -d" ktoll report
 }
 
 @test "a bad value comes with the good ones" {
 	refuses 2 "500ms" ktoll report -d soon
 	refuses 2 "too short" ktoll report -d 0
+	refuses 2 "100M" ktoll record --max-size big
 	refuses 2 "0,2-5" ktoll report -b -C 0..1
 	refuses 2 "runs backwards" ktoll report -b -C 3-1
 	refuses 2 "no CPU 8000" ktoll report -b -C 0,8000

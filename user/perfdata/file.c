@@ -197,6 +197,7 @@ static bool read_leading_records(struct kt_file *file, struct kt_error *error)
 	       (record = kt_file_next(file, data, error)) &&
 	       kt_record_type(record, file->swap) >= KT_RECORD_ATTR)
 		file->absorbed = kt_records_offset(&data->records, record) + 1;
+	file->cut_at = data->records.cut_at ?: file->cut_at;
 	kt_records_rewind(&data->records);
 	return !data->records.failed;
 }
