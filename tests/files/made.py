@@ -59,7 +59,7 @@ class Made:
             size = struct.calcsize("=" + layout.replace("loc", "I"))
             offset += -offset % (1 if "s" in layout else size)
             lines.append(f"\tfield:{declaration};\toffset:{offset};\tsize:{size};"
-                         f"\tsigned:{int(layout in 'iq')};\n")
+                         f"\tsigned:{int(layout in 'biq')};\n")
             offset += size
         number = 100 + len(self.formats)
         self.formats[name] = (self.event(name, 2, number, USUAL | RAW | extra), number, fields,

@@ -114,6 +114,15 @@ class Layouts(Case):
             self.assertHas(self.row(lines, time=2000092000)["fields"], common_pid=8, prev_state=128,
                            prev_comm="kworker/0:1", next_pid=7)
 
+    def test_arrays_and_damaged_lines_in_a_format(self):
+        scene = made.Made()
+        scene.tracepoint("a:b", [("u16 pair[2]", "4s"), ("struct x *p", "Q"), ("s8 small", "b"),
+                                 ("unsigned char mac[ETH_ALEN]", "6s"), ("[ ( ", "I"),
+                                 ("__data_loc u32[] list", "loc")])
+        scene.hit("a:b", 1, 0, 7, b"\1\0\2\0", 255, -2, b"abcdef", 0, b"\5\0\0")
+        self.assertHas(self.lines("dump", "-i", self.save(scene.file()))[1]["fields"], pair=[1, 2],
+                       p="0xff", small=-2, mac="616263646566", list=[5])
+
     def test_hiperfs_stacks_symbols_and_server_pids(self):
         path = self.save(gzip.compress(scenes.hiperf().file()))
         self.assertEqual(self.folded("-i", path), {"com.example.a.long.name;caller;leaf": 3})

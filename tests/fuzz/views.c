@@ -47,9 +47,3 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	request.command->run(&request);
 	return 0;
 }
-
-/* The library leaks a few bytes of a format that does not parse. */
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libtraceevent.so\n";
-}

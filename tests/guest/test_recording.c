@@ -9,7 +9,7 @@ static struct planted record(const char *scenario)
 	json_t *truth, *doc;
 
 	shell("ktoll record -F 97 -o " FILE_NAME " -- taskset -c %d sh -c 'echo %s %d %d "
-						 ">/proc/ktplant'",
+	      ">/proc/ktplant'",
 	      load_cpu(), scenario, PLANTED, PLANTED_US);
 	view = job_start("exec ktoll summary --json -i " FILE_NAME);
 	doc = job_json(&view, 0);
@@ -34,8 +34,8 @@ TIMED_TEST(a_threaded_handler_and_its_export)
 	const char *thread = "name=kt_threaded kind=irq_thread";
 	struct planted planted = record("threaded");
 	struct job view = job_start("ktoll export --format perf -i " FILE_NAME " -o - | ktoll "
-									       "report --json -i "
-									       "-");
+				    "report --json -i "
+				    "-");
 	json_t *exported = job_json(&view, 0);
 
 	assert_int_equal(total(&planted, "handled", "name=kt_threaded kind=handler"), PLANTED);

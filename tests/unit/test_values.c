@@ -2,6 +2,7 @@
 #include <locale.h>
 
 #include "base/cpus.h"
+#include "base/digits.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -30,6 +31,43 @@ static void buckets_meet_end_to_end(void **state)
 		assert_int_equal(kt_bucket(kt_bucket_floor(bucket + 1) - 1), bucket);
 	}
 	assert_int_equal(kt_bucket(UINT64_MAX), KT_BUCKETS - 1);
+}
+
+static void numbers_come_out_as_printf_has_them(void **state)
+{
+	char ours[KT_NUMBER_MAX], theirs[KT_NUMBER_MAX];
+	uint64_t seed = 9, power = 1;
+
+	for (int i = 0; i < 200000; i++, power = i % 20 ? power * 10 : 1) {
+		uint64_t random = (uint64_t)random_below(&seed, UINT32_MAX) << 33 ^ seed;
+		unsigned long long number = i < 40 ? power - i / 20 : random >> i % 64;
+
+		*kt_put_number(ours, number) = '\0';
+		sprintf(theirs, "%llu", number);
+		assert_string_equal(ours, theirs);
+		*kt_put_signed(ours, (int64_t)-number) = '\0';
+		sprintf(theirs, "%lld", (long long)-number);
+		assert_string_equal(ours, theirs);
+		*kt_put_hex(ours, number) = '\0';
+		sprintf(theirs, "0x%llx", number);
+		assert_string_equal(ours, theirs);
+		*kt_put_time(ours, number, 9) = '\0';
+		sprintf(theirs, "%llu.%09llu", number / KT_SECOND, number % KT_SECOND);
+		assert_string_equal(ours, theirs);
+	}
+}
+
+static void sizes_take_units(void **state)
+{
+	static const char *const bad[] = { "", "M", "-1K", "1X", "1KiBs", "1BB" };
+	struct kt_error error;
+	uint64_t bytes = 0;
+
+	assert_true(kt_parse_size("1.5 MiB", &bytes, &error) && bytes == 3 << 19);
+	assert_true(kt_parse_size("2gb", &bytes, &error) && bytes == 1U << 31);
+	assert_true(kt_parse_size("70000", &bytes, &error) && bytes == 70000);
+	for (size_t i = 0; i < KT_COUNT(bad); i++)
+		assert_false(kt_parse_size(bad[i], &bytes, &error));
 }
 
 static void durations_take_units(void **state)
@@ -136,6 +174,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(percentiles_are_within_six_and_a_half_percent),
 		cmocka_unit_test(buckets_meet_end_to_end),
+		cmocka_unit_test(numbers_come_out_as_printf_has_them),
+		cmocka_unit_test(sizes_take_units),
 		cmocka_unit_test(durations_take_units),
 		cmocka_unit_test(cpu_lists_may_have_gaps),
 		cmocka_unit_test(names_stay_text),

@@ -48,7 +48,7 @@ static int run(struct cli_request *request)
 
 const struct cli_command cli_export = {
 	.name = "export",
-	.job = "the edges as the kernel's own tracepoints, for perf kwork and perf sched",
+	.job = "the edges as tracepoints, for perf kwork and perf sched",
 	.example = "ktoll export --format perf -i storm.data -o kwork.data",
 	.groups = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_NAMES | CLI_OUTPUT | CLI_EXPORT,
 	.classes = KT_BIT(KT_CLASSES) - 1,

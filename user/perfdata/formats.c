@@ -1,12 +1,12 @@
 #include "perfdata/formats.h"
 
 #include <ctype.h>
-#include <event-parse.h>
 
 #include "base/util.h"
 
 #define MAGIC "\x17\x08\x44tracing"
 #define NAME_MAX_LENGTH 100
+#define FIELDS_MAX 256
 #define PRINT "print fmt:"
 /* The kernel's longest is about 30 kB. */
 #define TEXT_MAX (1024 * 1024)
@@ -92,72 +92,94 @@ static bool is_width(size_t size)
 	return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-static struct kt_raw_field describe(const struct tep_format_field *from)
+/* 0 if the type's name does not tell. */
+static size_t size_of_type(const struct kt_formats *formats, const char *type)
 {
-	struct kt_raw_field field = { .offset = from->offset, .size = from->size, .element = 1 };
+	static const struct {
+		const char *word;
+		size_t size;
+	} sizes[] = { { "char", 1 }, { "short", 2 }, { "long long", 8 }, { "64", 8 },
+		      { "32", 4 },   { "16", 2 },    { "8", 1 } };
 
-	if (from->flags & TEP_FIELD_IS_DYNAMIC && from->size == 4)
-		field.place = from->flags & TEP_FIELD_IS_RELATIVE ? KT_RAW_RELATIVE :
-								    KT_RAW_DYNAMIC;
-	else if (from->flags & TEP_FIELD_IS_ARRAY || !is_width(from->size))
-		field.place = KT_RAW_ARRAY;
-	if (field.place == KT_RAW_ALONE)
-		field.element = from->size;
-	else if (is_width(from->elementsize))
-		field.element = from->elementsize;
-	if (from->flags & TEP_FIELD_IS_POINTER)
-		field.shape = KT_RAW_ADDRESS;
-	else if (field.place && field.element == 1 && strstr(from->type, "char") &&
-		 !strstr(from->type, "unsigned"))
-		field.shape = KT_RAW_TEXT;
-	else if (from->flags & TEP_FIELD_IS_SIGNED)
-		field.shape = KT_RAW_SIGNED;
-	return field;
+	if (strchr(type, '*'))
+		return formats->long_size;
+	for (size_t i = 0; i < KT_COUNT(sizes); i++)
+		if (strstr(type, sizes[i].word))
+			return sizes[i].size;
+	return strstr(type, "long") ? formats->long_size : strstr(type, "int") ? 4 : 0;
 }
 
-static void add_fields(struct kt_tracepoint *tracepoint, const struct tep_format_field *from,
-		       bool common)
+static bool is_in_name(char character)
 {
-	for (; from; from = from->next) {
-		struct kt_raw_field field;
+	return isalnum((unsigned char)character) || character == '_';
+}
 
-		if (!from->name || !from->type || from->offset < 0 || from->size < 0)
-			continue;
-		field = describe(from);
-		field.common = common;
-		field.name = strndup(from->name, NAME_MAX_LENGTH);
-		for (char *at = field.name; at && *at; at++)
-			*at = isalnum((unsigned char)*at) ? *at : '_';
-		if (!field.name || !kt_vec_push(&tracepoint->fields, field))
-			free(field.name);
-		tracepoint->least_size =
-			MAX(tracepoint->least_size, (size_t)field.offset + field.size);
+/* A declaration is TYPE NAME, TYPE NAME[LENGTH], or __data_loc or __rel_loc and then TYPE[] NAME.
+ */
+static bool describe(const struct kt_formats *formats, char *declaration,
+		     struct kt_raw_field *field)
+{
+	char *end = declaration + strlen(declaration), *name;
+	bool is_array = end[-1] == ']' && strchr(declaration, '[');
+	size_t length = 0, element;
+
+	if (is_array) {
+		end = strchr(declaration, '[');
+		length = strtoul(end + 1, NULL, 10);
 	}
+	for (name = end; name > declaration && is_in_name(name[-1]);)
+		name--;
+	field->name = strndup(name, MIN(end - name, NAME_MAX_LENGTH));
+	*name = '\0';
+	if (field->size == 4 && (strstr(declaration, "__data_loc") || strstr(declaration, "__rel_"
+											  "loc")))
+		field->place = strstr(declaration, "__rel_loc") ? KT_RAW_RELATIVE : KT_RAW_DYNAMIC;
+	else if (is_array || !is_width(field->size))
+		field->place = KT_RAW_ARRAY;
+	element = field->place ? size_of_type(formats, declaration) ?:
+				 (length ? field->size / length : 1) :
+				 field->size;
+	field->element = is_width(element) ? element : 1;
+	if (strchr(declaration, '*'))
+		field->shape = KT_RAW_ADDRESS;
+	else if (field->place && strstr(declaration, "char") && !strstr(declaration, "unsigned"))
+		field->shape = KT_RAW_TEXT;
+	field->common = field->name && !strncmp(field->name, "common_", strlen("common_"));
+	return field->name && *field->name;
 }
 
-/* The library evaluates a print format as it parses, which is not safe on a stranger's text. */
+/* The number after the key in the line, or 0. */
+static uint32_t value_of(const char *line, const char *key)
+{
+	const char *at = strstr(line, key);
+
+	return at ? MIN(strtoul(at + strlen(key), NULL, 10), UINT16_MAX) : 0;
+}
+
+/* A line is "field:DECLARATION;", "offset:N;", "size:N;" and "signed:N;". libtraceevent crashes on
+ * damaged ones. */
 static void parse(const struct kt_formats *formats, struct kt_tracepoint *tracepoint)
 {
-	const char *print = strstr(tracepoint->text, PRINT);
-	struct tep_handle *tep = tep_alloc();
-	struct tep_event *event = NULL;
-	char *text;
-	int size = tep && print ? asprintf(&text, "%.*s" PRINT " \"\"\n",
-					   (int)(print - tracepoint->text), tracepoint->text) :
-				  -1;
+	KT_AUTO_FREE char *text = strdup(tracepoint->text);
 
 	tracepoint->parsed = true;
-	if (size >= 0) {
-		tep_set_loglevel(TEP_LOG_NONE);
-		tep_set_long_size(tep, formats->long_size);
-		tep_parse_format(tep, &event, text, size, "");
-		free(text);
+	for (char *rest = text, *line;
+	     tracepoint->fields.count < FIELDS_MAX && (line = strsep(&rest, "\n"));) {
+		struct kt_raw_field field = { .offset = value_of(line, "offset:"),
+					      .size = value_of(line, "size:"),
+					      .shape = value_of(line, "signed:") ? KT_RAW_SIGNED :
+										   KT_RAW_NUMBER };
+		char declaration[256];
+
+		if (sscanf(line, " field:%255[^;]", declaration) != 1)
+			continue;
+		if (describe(formats, declaration, &field) &&
+		    kt_vec_push(&tracepoint->fields, field))
+			tracepoint->least_size =
+				MAX(tracepoint->least_size, (size_t)field.offset + field.size);
+		else
+			free(field.name);
 	}
-	if (event) {
-		add_fields(tracepoint, event->format.common_fields, true);
-		add_fields(tracepoint, event->format.fields, false);
-	}
-	tep_free(tep);
 }
 
 const struct kt_tracepoint *kt_formats_find(struct kt_formats *formats, uint64_t id)

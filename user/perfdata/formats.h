@@ -39,7 +39,7 @@ struct kt_formats {
 
 void kt_formats_deinit(struct kt_formats *formats);
 bool kt_formats_read(struct kt_formats *formats, struct kt_bytes data, struct kt_error *error);
-/* NULL if there is none. One whose text is damaged has no fields. */
+/* NULL if there is none. It lacks any field whose line is damaged. */
 const struct kt_tracepoint *kt_formats_find(struct kt_formats *formats, uint64_t id);
 
 /* NULL if there is none. */
