@@ -150,6 +150,18 @@ class BadInput(Case):
         last = self.lines("dump", "-i", self.save(data[:-3]))[-1]
         self.assertHas(last, type="END", truncated=True, whole_bytes=len(data) - 8)
 
+    def test_a_cut_charges_nothing_for_the_time_that_is_missing(self):
+        data = scenes.own(pipe=True)
+        page = self.page("top", "-i", self.save(data[:data.rindex(made.ZSTD_HEAD)]))
+        self.assertHas(page, duration_ns=3 * scenes.SECOND, truncated=True, unfinished=[])
+        page = self.page("top", "-i", self.save(data[:-8]))
+        self.assertHas(page, duration_ns=4 * scenes.SECOND, truncated=True)
+        scene = scenes.kernel_work(turns=1)
+        scenes.add_turns(scene, 0, range(1, 50))
+        scene.hit("irq:softirq_entry", 2 * scenes.SECOND + 10 * scenes.US, 1, 0, 3)
+        page = self.page("top", "-i", self.save(scene.pipe() + b"\x09"))
+        self.assertHas(page["cpus"][1], softirq_ns=0, elapsed_ns=10 * scenes.US)
+
     def test_an_unfinished_file_is_scanned(self):
         for tail in b"", b"\x09\0\0", bytes(4096):
             path = self.save(scenes.hiperf().file(finished=False) + tail)

@@ -118,6 +118,16 @@ class Record(Case):
         self.refuses("No such file", "record", "--", "/no/such/program", status=127)
         self.refuses("No such file", "record", "-d", "1", "--kallsyms", "missing")
         self.refuses("cannot write no/folder", "record", "-d", "1", "-o", "no/folder")
+        crowd = [subprocess.Popen(["sleep", "60"]) for _ in range(300)]
+        try:
+            self.refuses("too small", "record", "-d", "1", "--max-size", "64K")
+        finally:
+            for sleeper in crowd:
+                sleeper.kill()
+                sleeper.wait()
+        other = self.save("ffffffff00000000 T _text\n", "other")
+        self.refuses("another boot", "record", "-d", "1", "--kallsyms", other)
+        other.unlink()
         self.assertIn("CAP_", self.in_namespace(
             "setpriv --bounding-set -bpf,-perfmon,-sys_admin ktoll record -d 1").stderr)
         self.assertEqual([(path.name, path.read_text()) for path in self.folder.iterdir()],
@@ -128,6 +138,32 @@ class Record(Case):
         self.ktoll("record", "-d", "10ms")
         self.assertEqual((self.folder / "target").read_text(), "mine")
         self.assertHas(self.page("report"), truncated=False)
+        (self.folder / "device").symlink_to("/dev/null")
+        self.refuses("is a link", "record", "-d", "10ms", "-o", "device")
+
+    def test_ctrl_c_and_a_hang_up_finish_the_recording(self):
+        recorder = self.start()
+        recorder.send_signal(signal.SIGHUP)
+        self.assertEqual(recorder.wait(30), 0)
+        self.assertHas(self.page("report"), truncated=False)
+        both = subprocess.Popen(["sh", "-c", "trap : INT; ktoll record -o - | ktoll report --json -i -"],
+                                stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+        self.assertIn(b"tracing", both.stderr.readline())
+        time.sleep(0.2)
+        os.killpg(both.pid, signal.SIGINT)
+        self.assertIn(b'"truncated":false', both.communicate(timeout=30)[0])
+
+    def test_a_stalled_recorder_shows_its_loss_in_each_window_of_the_gap(self):
+        recorder = self.start()
+        recorder.send_signal(signal.SIGSTOP)
+        subprocess.run(["ktoll-load", "udp", "2.5"], stdout=subprocess.DEVNULL, check=True)
+        ended = time.monotonic()
+        recorder.send_signal(signal.SIGCONT)
+        time.sleep(0.6)
+        recorder.terminate()
+        self.assertEqual(recorder.wait(30), 0)
+        self.assertGreater(self.page("report")["lost"]["ring_full"], 10000)
+        self.assertGreater(self.page("report", "--time", f"{ended - 0.2},{ended - 0.1}")["lost"]["ring_full"], 0)
 
     def test_only_the_named_threads_are_sampled(self):
         spinner = subprocess.Popen(["ktoll-load", "spin", "1"], stdout=subprocess.DEVNULL)
@@ -136,3 +172,4 @@ class Record(Case):
         samples = [line for line in self.lines("dump") if "chain" in line]
         self.assertGreater(len(samples), 20)
         self.assertEqual({sample["pid"] for sample in samples}, {spinner.pid})
+        self.assertHas(self.page("profile")["sampling"], samples=len(samples), inferred=0)

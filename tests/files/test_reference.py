@@ -130,7 +130,8 @@ class PlantedLoad(Case):
                 self.assertEqual((row["count"], row.get("declined", 0)), (count + declined, declined), base)
                 self.assertGreaterEqual(row["wall_ns"], wall_us * 1000, (base, planted))
                 if base.name not in KWORK:
-                    self.assertLess(row["wall_ns"] / 1000, wall_us + 15000, (base, planted))
+                    self.assertLess((row["wall_ns"] - row["max_wall_ns"]) / 1000,
+                                    wall_us + 150 * row["count"], (base, planted))
             self.assertEqual(self.row(page["rows"], name="plant_cross_fn")["wait"]["count"], 20, base)
             self.assertEqual(self.row(page["rows"], name="edu_a")["line_count"], 170, base)
 

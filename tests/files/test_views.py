@@ -69,6 +69,14 @@ class OfPerf(Case):
         self.refuses("only ktoll's own", "profile", *samples, "--cgroup", "/a")
         self.refuses("only hw-cpu-cycles", "profile", *samples, "-e", "faults")
 
+    def test_a_recording_of_some_tasks_has_no_ledger(self):
+        scene = scenes.kernel_work()
+        scene.add(73, scene.words(1, 7, 0, 0))
+        scene.records.insert(1, scene.records.pop())
+        file = ["-i", self.save(scene.file())]
+        self.refuses("sched:sched_switch of whole CPUs", "top", *file)
+        self.assertIn("with -a", " ".join(self.page("report", *file)["notes"]))
+
     def test_lost_records_break_no_pairs(self):
         scene = scenes.kernel_work(turns=3)
         start = next(at for at, record in enumerate(scene.records)
@@ -78,6 +86,8 @@ class OfPerf(Case):
         page = self.page("report", "-i", self.save(scene.file()))
         self.assertHas(page["lost"], total=9, ring_full=9)
         self.assertHas(self.row(page["rows"], name="TASKLET"), count=2, wall_ns=20 * US)
+        inside = self.page("report", "-i", "made.data", "--time", "2.00012,2.00015")
+        self.assertEqual(inside["lost"]["ring_full"], 1)
 
     def test_another_boots_names_are_never_used(self):
         page = self.page("report", *self.file)

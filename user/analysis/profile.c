@@ -140,7 +140,8 @@ static bool infer(struct kt_profile *profile, uint64_t time, uint32_t cpu, uint3
 static bool has_grid(const struct kt_profile *profile)
 {
 	return profile->options.replay && !profile->options.sampling.hardware &&
-	       !profile->options.sampling.pid && !profile->options.sampling.events;
+	       !profile->options.sampling.pid && !profile->options.sampling.events &&
+	       !profile->options.sampling.thinned;
 }
 
 bool kt_profile_span(struct kt_profile *profile, const struct kt_span *span)

@@ -222,6 +222,7 @@ static void close_cpu(struct kt_host *host, bool lost_sight)
 	kt_replay_settle(host, host->now, columns);
 	host->seeing = false;
 	host->lost_sight = lost_sight;
+	host->was_blind |= lost_sight;
 	host->replay->blind_cpus += lost_sight;
 	if (lost_sight)
 		host->thread->reading.thread.state = KT_ASLEEP;

@@ -33,6 +33,9 @@ static bool tally_cpu(struct kt_host *host, struct kt_tally *tally)
 		host->tallied[i] = columns[i];
 	}
 	row->elapsed_ns += host->elapsed_ns;
+	/* The count of a gap's edges has one time, and the gap may reach into other windows. */
+	tally->lost[KT_LOSS_RING_FULL] = MAX(tally->lost[KT_LOSS_RING_FULL], host->was_blind);
+	host->was_blind = host->lost_sight;
 	tally->lost[KT_LOSS_SWITCH] += host->cpu.missed_switches;
 	host->elapsed_ns = host->cpu.missed_switches = 0;
 	for (int level = 0; level < KT_LEVELS; level++) {
@@ -134,8 +137,8 @@ uint64_t kt_replay_oldest(const struct kt_replay *replay)
 	uint64_t oldest = KT_NEVER;
 
 	kt_vec_each(host, &replay->hosts)
-		if (*host && (*host)->seeing)
-			oldest = MIN(oldest, oldest_on(*host));
+		if (*host && ((*host)->seeing || (*host)->lost_sight))
+			oldest = MIN(oldest, (*host)->seeing ? oldest_on(*host) : (*host)->counted);
 	kt_vec_each(known, &replay->threads) {
 		const struct kt_thread *thread = *known ? &(*known)->reading.thread : NULL;
 

@@ -10,6 +10,7 @@ struct kt_host {
 	uint64_t now;
 	bool seeing; /* Its edges are whole. */
 	bool lost_sight;
+	bool was_blind; /* At some time since the last cut. */
 	uint64_t opened;
 	uint64_t counted; /* Its elapsed time is known up to here. */
 	uint64_t elapsed_ns;

@@ -29,11 +29,14 @@ enum cli_group {
 	CLI_RECORD = 1 << 16,
 	CLI_EXPORT = 1 << 17,
 	CLI_DUMP = 1 << 18,
-	CLI_VIEW = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_THREADS | CLI_NAMES | CLI_ROWS,
+	CLI_JSON = 1 << 19,
+	CLI_VIEW = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_THREADS | CLI_NAMES | CLI_ROWS |
+		   CLI_JSON,
 	CLI_SAMPLES = CLI_SAMPLER | CLI_SYMBOLS | CLI_STACKS,
 };
 
 #define CLI_USUAL_FILE "perf.data"
+#define CLI_NOTHING_WRITTEN "interrupted, and nothing is written"
 
 struct cli_request {
 	const struct cli_command *command;
@@ -107,6 +110,12 @@ void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan);
 /* Each runs a view, and returns the exit status. The first takes live data or a recording. */
 int cli_run_view(struct cli_request *request);
 int cli_play(struct cli_request *request);
+
+/* Ctrl-C, SIGTERM and a hang-up; or just one signal. A second one, over a second later, is fatal.
+ */
+void cli_catch_interrupts(void);
+void cli_catch_interrupt(int number);
+bool cli_interrupted(void);
 
 /* Puts the recording's name before the error's text. */
 void cli_blame_input(const struct cli_request *request, struct kt_error *error);

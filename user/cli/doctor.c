@@ -151,5 +151,6 @@ const struct cli_command cli_doctor = {
 	.name = "doctor",
 	.job = "what this host allows, and the fix for what it does not",
 	.example = "sudo ktoll doctor",
+	.groups = CLI_JSON,
 	.run = run,
 };

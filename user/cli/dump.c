@@ -34,6 +34,6 @@ const struct cli_command cli_dump = {
 	.name = "dump",
 	.job = "a recording's header and records, as they lie in the file",
 	.example = "ktoll dump -i perf.data --stats",
-	.groups = CLI_INPUT | CLI_DUMP,
+	.groups = CLI_INPUT | CLI_DUMP | CLI_JSON,
 	.run = run,
 };

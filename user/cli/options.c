@@ -80,7 +80,7 @@ const struct cli_option cli_options[] = {
 	{ "format", 0, "FORMAT", CLI_PROFILE, "text, json, or folded for flame graphs",
 	  TO(format, page) },
 	{ "format", 0, "FORMAT", CLI_EXPORT, "perf", TO(export, exports) },
-	{ "json", 0, NULL, CLI_ANY, "print JSON", TO(json, page) },
+	{ "json", 0, NULL, CLI_JSON, "print JSON", TO(json, page) },
 	{ "force", 'f', NULL, CLI_TRACE | CLI_INPUT, NULL, TO(nothing, page) },
 	{ "verbose", 'v', NULL, CLI_ANY, "show libbpf's and the verifier's messages",
 	  TO(flag, verbose) },

@@ -1,4 +1,6 @@
 /* Runs a view on a recording: fits the request to what it holds, and cuts at the right times. */
+#include <signal.h>
+
 #include "base/digits.h"
 #include "base/units.h"
 #include "cli/viewer.h"
@@ -16,6 +18,7 @@ struct playback {
 	bool begun;
 	bool before_window;
 	bool stopped;
+	bool is_streamed;
 	bool is_of_input; /* The error is about the recording. */
 	uint64_t stop;
 	uint64_t boundary; /* An event after this makes something due. */
@@ -47,9 +50,14 @@ static bool fit_request(struct playback *playback, struct kt_error *error)
 
 	if (filter->cgroup && !contents->own)
 		return kt_fail(error, "--cgroup: only ktoll's own recordings tell of cgroups");
-	if (filter->command_only && !contents->own)
-		return kt_fail(error, "--command-only: only ktoll's own recordings tell which "
-				      "threads are the command's");
+	if (filter->command_only && !contents->has_command)
+		return kt_fail(error, "--command-only: it is not from ktoll record -- COMMAND");
+	if (contents->cpus && filter->cpus.end > contents->cpus)
+		return kt_fail(error, "--cpu: its host had no CPU %u; the highest was %u",
+			       filter->cpus.end - 1, contents->cpus - 1);
+	if (!contents->has_times &&
+	    (request->start || request->stop || request->duration_ns || request->interval_ns))
+		return kt_fail(error, "its samples have no times, so it can only be shown whole");
 	if (filter->cpus.end && !contents->has_cpus)
 		return kt_fail(error, "--cpu: its samples do not say which CPU they are of; record "
 				      "with perf's --sample-cpu");
@@ -83,6 +91,13 @@ static bool start(struct playback *playback, struct kt_error *error)
 				     .start = request->start };
 	struct kt_sampling sampling = { .stacks = true, .events = &nothing, .event_count = 1 };
 
+	/* Ctrl-C stops the recorder at the other end of a pipe, and its last records follow. */
+	playback->is_streamed = !strcmp(request->input, "-") &&
+				lseek(STDIN_FILENO, 0, SEEK_CUR) < 0;
+	if (playback->is_streamed)
+		cli_catch_interrupt(SIGINT);
+	else if (command->sink)
+		cli_catch_interrupts();
 	playback->is_of_input = true;
 	playback->recording =
 		kt_recording_open(request->input, &viewer->catalog, &viewer->kallsyms, error);
@@ -245,18 +260,18 @@ static bool take_events(struct playback *playback, const struct kt_event *event,
 
 static bool follow(struct playback *playback, struct kt_error *error)
 {
-	bool is_streamed = !strcmp(playback->request->input, "-");
-
 	for (uint64_t reads = 0; !playback->stopped; reads++) {
 		const struct kt_event *events;
 		size_t count;
 
+		if (cli_interrupted() && !playback->is_streamed)
+			return kt_fail(error, CLI_NOTHING_WRITTEN);
 		playback->is_of_input =
 			!kt_recording_read(playback->recording, &events, &count, error);
 		if (playback->is_of_input || !count)
 			return !playback->is_of_input;
 		if (!take_events(playback, events, count, error) ||
-		    ((is_streamed || reads % READS_A_FLUSH == 0) &&
+		    ((playback->is_streamed || reads % READS_A_FLUSH == 0) &&
 		     !cli_viewer_flush(&playback->viewer, error)))
 			return false;
 	}

@@ -16,7 +16,7 @@ static bool create(struct cli_viewer *viewer, struct kt_error *error)
 	const struct cli_request *request = viewer->request;
 
 	viewer->sink = kt_recorder_create(
-		&(struct kt_recorder_options){ request->output, request->compress,
+		&(struct kt_recorder_options){ request->output, request->compress, request->argv,
 					       request->size_limit, request->kallsyms,
 					       request->symfs, &request->filter, &viewer->catalog },
 		error);
@@ -40,6 +40,11 @@ static bool prepare(struct cli_viewer *viewer, struct kt_live *live, struct kt_e
 	if (!(needs & KT_NEED_QUEUEING))
 		kt_catalog_note(&viewer->catalog, "workqueue is not among the classes recorded, so "
 						  "work items' waits are unknown");
+	if (kt_filter_has_threads(&viewer->request->filter))
+		kt_catalog_note(&viewer->catalog, "only some threads are sampled, so no samples "
+						  "are inferred for hard IRQs");
+	if (viewer->request->filter.cpus.end)
+		kt_catalog_note(&viewer->catalog, "only some CPUs are sampled");
 	return kt_recorder_prepare(viewer->sink, live, error);
 }
 

@@ -65,28 +65,6 @@ static void set_up_process(struct run *run)
 	sigprocmask(SIG_BLOCK, &run->child_signal, NULL);
 }
 
-/* When the user first asked to stop, or 0. A signal's handler has no other place for it. */
-static volatile uint64_t interrupted;
-
-/* sudo and timeout can pass one signal on twice. A later one ends a run whose output is stuck. */
-static void on_interrupt(int number)
-{
-	if (!interrupted) {
-		interrupted = kt_now();
-	} else if (kt_now() - interrupted > KT_SECOND) {
-		signal(number, SIG_DFL);
-		raise(number);
-	}
-}
-
-static void catch_interrupts(void)
-{
-	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
-
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-}
-
 static void announce(struct run *run)
 {
 	const struct cli_request *request = run->request;
@@ -122,10 +100,14 @@ static bool start(struct run *run, struct kt_error *error)
 
 	if (!cli_viewer_init(viewer, request, error) ||
 	    (request->argv &&
-	     !kt_command_fork(&run->command, request->argv, is_for_programs, error)) ||
-	    (sink && !sink->create(viewer, error)))
+	     !kt_command_fork(&run->command, request->argv, is_for_programs, error)))
 		return false;
 	set_up_process(run);
+	/* From here on there is a file to take away. */
+	if (sink)
+		cli_catch_interrupts();
+	if (sink && !sink->create(viewer, error))
+		return false;
 	plan.probes.command_pid = run->command.pid;
 	plan.probes.billed_cpus = plan.sampled_cpus = request->filter.cpus;
 	plan.sampling = request->sampling;
@@ -141,13 +123,15 @@ static bool start(struct run *run, struct kt_error *error)
 	if (!run->live || (sink && sink->prepare && !sink->prepare(viewer, run->live, error)) ||
 	    !kt_live_start(run->live, error))
 		return false;
+	if (cli_interrupted())
+		return kt_fail(error, CLI_NOTHING_WRITTEN);
 
 	run->before_window = request->start > kt_live_started(run->live);
 	run->start = MAX(request->start, kt_live_started(run->live));
 	run->stop = MIN(request->stop ? request->stop : KT_NEVER,
 			request->duration_ns ? run->start + request->duration_ns : KT_NEVER);
 	run->next_cut = request->interval_ns ? run->start + request->interval_ns : KT_NEVER;
-	catch_interrupts();
+	cli_catch_interrupts();
 	announce(run);
 	return cli_viewer_open(viewer,
 			       &(struct cli_source){ "live", plan.trace && plan.probes.stream,
@@ -199,7 +183,7 @@ static void sleep_until(struct run *run, uint64_t time)
 {
 	uint64_t ns = MIN(kt_elapsed(kt_now(), time), kt_live_period(run->live));
 
-	if (!interrupted)
+	if (!cli_interrupted())
 		sigtimedwait(&run->child_signal, NULL, &(struct timespec){ .tv_nsec = (long)ns });
 }
 
@@ -226,7 +210,7 @@ static bool follow(struct run *run, struct kt_error *error)
 		sleep_until(run, MIN(run->before_window ? run->start : run->stop,
 				     run->page_is_due ? KT_NEVER : run->next_cut));
 		now = kt_now();
-		if (interrupted || now >= run->stop || run->viewer.enough ||
+		if (cli_interrupted() || now >= run->stop || run->viewer.enough ||
 		    kt_command_has_ended(&run->command))
 			return true;
 		tick(run, now);
@@ -277,13 +261,13 @@ int cli_run_view(struct cli_request *request)
 	ok = start(&run, &error) && follow(&run, &error) && finish(&run, &error);
 	if (!ok && *error.text)
 		cli_say("%s", error.text);
-	if (run.command.released && !interrupted && !kt_command_has_ended(&run.command))
+	if (run.command.released && !cli_interrupted() && !kt_command_has_ended(&run.command))
 		cli_say("%s is still running, and gets SIGTERM", run.command.name);
 	if (!kt_command_finish(&run.command))
 		cli_say("%s did not end, and runs on", run.command.name);
 	kt_live_destroy(run.live);
 	cli_viewer_deinit(&run.viewer);
-	if (run.command.status && !interrupted)
+	if (run.command.status && !cli_interrupted())
 		return run.command.status;
 	return ok || !*error.text ? CLI_DONE : CLI_FAILED;
 }

@@ -46,10 +46,12 @@ struct kt_work {
 enum kt_lack {
 	KT_LACKS_SWITCHES = 1 << 0,
 	KT_LACKS_WAKEUPS = 1 << 1,
-	KT_LACKS_INTERRUPTS = 1 << 2,
+	KT_LACKS_IRQS = 1 << 2,
 	KT_LACKS_QUEUEING = 1 << 3,
 	KT_LACKS_CGROUPS = 1 << 4,
 	KT_LACKS_STEAL = 1 << 5,
+	KT_LACKS_SOFTIRQS = 1 << 6,
+	KT_LACKS_WORK = 1 << 7,
 };
 
 /* All zeros is an empty catalog. */

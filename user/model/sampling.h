@@ -19,6 +19,7 @@ struct kt_sampling {
 	uint32_t pid;
 	bool hardware; /* CPU cycles; otherwise cpu-clock, which cannot see hard IRQs. */
 	bool user_only;
+	bool thinned; /* Some threads' samples were left out of the recording. */
 	/* Another tool's recording has these, in place of the one event above. */
 	const struct kt_sampled_event *events;
 	uint32_t event_count;

@@ -14,7 +14,7 @@
 /* Before there were features. */
 #define OLD_HEADER_SIZE 72
 #define ATTR_SIZE_MAX 4096
-#define LEADING_MAX (256 * 1024 * 1024)
+#define LEADING_MAX (32 * 1024 * 1024)
 
 struct section {
 	uint64_t offset;
@@ -184,10 +184,18 @@ static bool read_header(struct kt_file *file, uint64_t size, struct kt_error *er
 	return read_features(file, records.offset + records.size, error);
 }
 
-/* A pipe, and simpleperf, describe the events in records that come before all others. */
+static bool may_lead(uint32_t type)
+{
+	return (type >= KT_RECORD_ATTR && type != KT_RECORD_FINISHED_ROUND) ||
+	       type == PERF_RECORD_MMAP || type == PERF_RECORD_KSYMBOL ||
+	       type == PERF_RECORD_BPF_EVENT;
+}
+
+/* Records that come before those of any thread tell what was recorded; in a pipe, they alone. */
 static bool read_leading_records(struct kt_file *file, struct kt_error *error)
 {
 	struct kt_data *data = &file->data.at[0];
+	bool among_records = false;
 	const char *record;
 
 	if (data->records.cut_at)
@@ -195,8 +203,12 @@ static bool read_leading_records(struct kt_file *file, struct kt_error *error)
 	data->records.keeps = true;
 	while (data->records.plain.taken < LEADING_MAX &&
 	       (record = kt_file_next(file, data, error)) &&
-	       kt_record_type(record, file->swap) >= KT_RECORD_ATTR)
+	       may_lead(kt_record_type(record, file->swap))) {
 		file->absorbed = kt_records_offset(&data->records, record) + 1;
+		among_records |= kt_record_type(record, file->swap) < KT_RECORD_ATTR;
+	}
+	/* The reading will meet that damage in its turn. */
+	data->records.failed &= !among_records;
 	file->cut_at = data->records.cut_at ?: file->cut_at;
 	kt_records_rewind(&data->records);
 	return !data->records.failed;

@@ -31,6 +31,7 @@ struct kt_file {
 	bool swap;
 	bool is_pipe;
 	bool is_packed;
+	bool follows_tasks; /* It is not of whole CPUs. */
 	uint64_t size; /* KT_TO_THE_END if it cannot seek. */
 	uint64_t cut_at; /* Outside the data, or 0. */
 	uint64_t absorbed; /* The records before this offset were taken in when it was opened. */

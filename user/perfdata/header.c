@@ -212,6 +212,9 @@ static bool absorb(struct kt_file *file, struct kt_data *data, const char *recor
 		return absorb_feature(file, body, error);
 	case KT_RECORD_BUILD_ID:
 		return take_build_id(file, record, error);
+	case KT_RECORD_THREAD_MAP:
+		file->follows_tasks = kt_cursor_u64(&body) && kt_cursor_u64(&body) < INT32_MAX;
+		return true;
 	case KT_RECORD_EVENT_UPDATE:
 		absorb_update(file, body);
 		return true;

@@ -22,6 +22,17 @@ static int descriptor_of(const char *path)
 	return strncmp(path, "/dev/fd/", 8) ? -1 : (int)strtol(path + 8, NULL, 10);
 }
 
+/* A link to a file is replaced like a file. Others, such as /dev/stderr, are not the user's own. */
+static bool is_special_link(const char *path)
+{
+	char target[8] = "";
+	struct stat status;
+
+	return readlink(path, target, sizeof(target) - 1) > 0 &&
+	       (!strncmp(target, "/proc/", 6) ||
+		(!stat(path, &status) && !S_ISREG(status.st_mode)));
+}
+
 bool kt_writer_is_stdout(const char *path)
 {
 	return descriptor_of(path) == STDOUT_FILENO;
@@ -37,6 +48,10 @@ bool kt_writer_open(struct kt_writer *writer, const char *path, struct kt_error 
 					 !S_ISLNK(status.st_mode));
 	if (given >= 0)
 		writer->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
+	else if (is_special_link(path))
+		return kt_fail(error,
+			       "%s is a link to something other than a file; name that itself",
+			       path);
 	else if (writer->is_pipe && S_ISBLK(status.st_mode))
 		return kt_fail(error, "%s is a disk; name a file", path);
 	else if (writer->is_pipe)

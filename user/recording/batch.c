@@ -12,7 +12,7 @@
 #define HEAD_SIZE 20
 #define PACKED_MAX ZSTD_COMPRESSBOUND(KT_BATCH_MAX + 1024)
 
-struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, unsigned int lacks)
+struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, unsigned int traits)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT,
@@ -24,7 +24,7 @@ struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, uns
 		.use_clockid = 1,
 		.clockid = of_samples->clockid,
 		.config1 = MARK | (uint64_t)KT_FORMAT_VERSION << MARK_BITS,
-		.config2 = lacks,
+		.config2 = traits,
 	};
 
 	return (struct kt_new_event){ attr, NAME };
@@ -50,7 +50,7 @@ unsigned int kt_batch_version(const struct perf_event_attr *attr)
 	return marked ? attr->config1 >> MARK_BITS : 0;
 }
 
-unsigned int kt_batch_lacks(const struct perf_event_attr *attr)
+unsigned int kt_batch_traits(const struct perf_event_attr *attr)
 {
 	return attr->config2;
 }

@@ -16,6 +16,9 @@
 /* A recording's events, by their place in its list. */
 enum { KT_OWN_SAMPLES, KT_OWN_BATCHES, KT_OWN_EVENTS };
 
+/* What is true of a whole recording. The low bits are what its catalog lacks. */
+enum { KT_TRAIT_LACKS = 0xffff, KT_TRAIT_THINNED = 1 << 16, KT_TRAIT_COMMAND = 1 << 17 };
+
 enum kt_batch_kind { KT_BATCH_ITEMS, KT_BATCH_EDGES };
 
 struct kt_batch {
@@ -33,11 +36,11 @@ struct kt_index_entry {
 };
 
 /* The attr of the batches. It goes with that of the samples, and states the version. */
-struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, unsigned int lacks);
+struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, unsigned int traits);
 void kt_batch_format(struct kt_buffer *tracing_data);
 /* 0 for any other event. */
 unsigned int kt_batch_version(const struct perf_event_attr *attr);
-unsigned int kt_batch_lacks(const struct perf_event_attr *attr);
+unsigned int kt_batch_traits(const struct perf_event_attr *attr);
 
 /* Adds its record. `parts` are the ends of stretches that compress better apart, and end with 0. */
 void kt_batch_write(ZSTD_CCtx *zstd, const struct kt_codec *codec, const struct kt_batch *batch,

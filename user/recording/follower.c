@@ -368,3 +368,19 @@ bool kt_follower_follow(struct kt_follower *follower, struct kt_event **events, 
 	*count = follower->out - follower->events.at;
 	return !follower->out_of_memory;
 }
+
+void kt_follower_close(struct kt_follower *follower, struct kt_event **events, size_t *count)
+{
+	_Static_assert(KT_NO_CPU <= KT_RUN_EVENTS * MOST_EVENTS, "room for an edge of each CPU");
+
+	follower->out = *events = follower->events.at;
+	for (uint16_t number = 0; number < KT_NO_CPU; number++) {
+		struct kt_followed_cpu *cpu = &follower->cpus.at[number];
+
+		if (cpu->on)
+			put_edge(follower, &(struct kt_event){ cpu->last, number }, KT_EDGE_CLOSE,
+				 0, 0, 0);
+		cpu->on = 0;
+	}
+	*count = follower->out - *events;
+}

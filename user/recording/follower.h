@@ -48,5 +48,7 @@ void kt_follower_deinit(struct kt_follower *follower);
 /* Replaces the events, at most KT_RUN_EVENTS, with others that last until the next call, if any
  * must change. */
 bool kt_follower_follow(struct kt_follower *follower, struct kt_event **events, size_t *count);
+/* Ends each CPU at its last edge, since a file that is cut has more of some CPUs than of others. */
+void kt_follower_close(struct kt_follower *follower, struct kt_event **events, size_t *count);
 
 #endif

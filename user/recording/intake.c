@@ -17,14 +17,14 @@ static bool take_ksymbol(struct kt_recording *recording, const struct kt_record 
 			      record->body.length, record->body.text.at, KT_SYMBOL_GLOBAL));
 }
 
-/* The kernel's mappings that come before the first sample tell of the boot. */
+/* The kernel's mappings tell of the boot, until its symbols are being read. */
 static bool complete_mapping(struct kt_recording *recording, struct kt_mapping *mapping)
 {
 	const struct kt_build_id *id = kt_file_build_id(recording->file, mapping->path);
 
 	if (id && !kt_build_id_is_known(&mapping->build_id))
 		mapping->build_id = *id;
-	return mapping->pid != KT_KERNEL_PID || recording->has_samples ||
+	return mapping->pid != KT_KERNEL_PID || recording->kallsyms->reading_ahead ||
 	       kt_boot_add(&recording->boot, mapping);
 }
 
@@ -222,11 +222,12 @@ static bool take_other(struct kt_recording *recording, const char *bytes, uint32
 static void end_round(struct kt_recording *recording)
 {
 	recording->order.newest = MAX(recording->order.newest, recording->last);
+	kt_order_round(&recording->order);
 	if (recording->own) {
-		recording->order.last_round = recording->order.newest;
+		recording->own->whole = MAX(recording->own->whole, recording->order.newest);
+		recording->own->ended = recording->own->end;
 		recording->own->seating = false;
 	}
-	kt_order_round(&recording->order);
 }
 
 static bool read_block(struct kt_recording *recording, uint32_t number, struct kt_error *error)
@@ -279,5 +280,7 @@ bool kt_intake(struct kt_recording *recording, struct kt_error *error)
 		return false;
 	if (recording->in_file_order)
 		recording->order.complete = UINT64_MAX;
+	if (recording->own)
+		recording->order.complete = recording->own->whole;
 	return kt_taps_release(&recording->taps, recording->order.complete) || kt_no_memory(error);
 }

@@ -215,9 +215,11 @@ bool kt_own_batch(struct kt_own *own, const struct kt_record *record, struct kt_
 
 	if (!kt_batch_read(own->zstd, record, own->bytes, &batch, error))
 		return false;
-	if (batch.kind == KT_BATCH_EDGES)
+	if (batch.kind == KT_BATCH_EDGES) {
+		own->whole = MAX(own->whole, batch.time);
 		return take_edges(own, batch.bytes) || kt_fail(error, "a batch of edges is "
 								      "damaged");
+	}
 	for (items = kt_cursor_on(batch.bytes, false); items.left;) {
 		enum outcome outcome;
 		struct kt_item item;

@@ -20,7 +20,10 @@ struct kt_own {
 	KT_VEC(uint32_t) cgroups;
 	KT_VEC(uint32_t) objects;
 	uint64_t start;
-	uint64_t end; /* 0 until the recording says that it ends. */
+	uint64_t end;
+	uint64_t whole; /* All edges up to here have come. A chunk's other events come before them.
+			 */
+	bool ended; /* The last chunk is whole. */
 	KT_VEC(struct kt_unfinished) unfinished;
 
 	/* A seek reads just the names of the chunks before its target. */

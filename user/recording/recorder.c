@@ -23,6 +23,7 @@ struct kt_recorder {
 	struct kt_edge_packer packer;
 	uint64_t start;
 	uint64_t sent; /* The time of the last chunk. */
+	uint64_t gap; /* When a ring was last found full. */
 	uint32_t cpus;
 	uint64_t lost[KT_LOSSES];
 	/* How much of the catalog and the frames is in the recording. */
@@ -109,9 +110,13 @@ bool kt_recorder_prepare(struct kt_recorder *recorder, struct kt_live *live, str
 	struct kt_kallsyms *kallsyms = &scribe->namer.kallsyms;
 	struct kt_writer *writer = &scribe->writer;
 	const struct perf_event_attr *attr = kt_live_attr(live);
+	unsigned int traits =
+		recorder->options.catalog->lacks |
+		(recorder->options.has_command ? KT_TRAIT_COMMAND : 0) |
+		(kt_filter_has_threads(recorder->options.filter) ? KT_TRAIT_THINNED : 0);
 	struct kt_new_event events[KT_OWN_EVENTS] = {
 		[KT_OWN_SAMPLES] = { *attr, kt_sampling_event(kt_live_sampling(live), 0).name },
-		[KT_OWN_BATCHES] = kt_batch_event(attr, recorder->options.catalog->lacks),
+		[KT_OWN_BATCHES] = kt_batch_event(attr, traits),
 	};
 
 	recorder->live = live;
@@ -220,6 +225,8 @@ bool kt_recorder_event(struct kt_recorder *recorder, const struct kt_event *even
 		add_thread(recorder, event);
 	else if (!kt_edge_packer_add(&recorder->packer, event) && !seal_edges(recorder))
 		return false;
+	if (event->type == KT_EVENT_EDGE && event->kind == KT_EDGE_GAP)
+		recorder->gap = event->time;
 	recorder->cpus = MAX(recorder->cpus, event->cpu + 1U);
 	return kt_replay_event(recorder->replay, event);
 }
@@ -292,9 +299,15 @@ static void add_figures(struct kt_recorder *recorder, const struct kt_tally *tal
 	for (uint64_t cause = 0; cause < KT_LOSSES; cause++) {
 		recorder->lost[cause] += tally->lost[cause];
 		if (tally->lost[cause] && cause != KT_LOSS_UNMATCHED && cause != KT_LOSS_SWITCH)
-			kt_item_write(items, &(struct kt_item){
-						     KT_ITEM_LOSS,
-						     .loss = { time, cause, tally->lost[cause] } });
+			kt_item_write(
+				items,
+				&(struct kt_item){
+					KT_ITEM_LOSS,
+					.loss = { cause == KT_LOSS_RING_FULL &&
+								  recorder->gap > recorder->sent ?
+							  recorder->gap :
+							  time,
+						  cause, tally->lost[cause] } });
 	}
 	for (uint64_t cpu = 0; cpu < tally->cpus.count; cpu++)
 		if (tally->cpus.at[cpu].steal_ns)
@@ -324,8 +337,6 @@ bool kt_recorder_tick(struct kt_recorder *recorder, bool *enough, struct kt_erro
 	uint64_t time = kt_live_complete(recorder->live);
 
 	kt_tally_init(&tally);
-	if (!recorder->sent && !kt_writer_publish(&recorder->scribe.writer, error))
-		return false;
 	*enough = kt_scribe_stop(&recorder->scribe);
 	if (time <= recorder->start ||
 	    (time - recorder->sent < CHUNK_PERIOD &&
@@ -350,8 +361,6 @@ bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *las
 							   open->state, open->age_ns, open->older,
 							   kt_item_of_identity(&open->thread) } });
 	kt_item_write(items, &(struct kt_item){ KT_ITEM_END, .time = last->end });
-	if (!recorder->sent && !kt_writer_publish(&scribe->writer, error))
-		return false;
 	if (!send_chunk(recorder, last, last->end))
 		return kt_no_memory(error);
 	if (!kt_scribe_finish(scribe, error))

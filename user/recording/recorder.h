@@ -11,6 +11,7 @@
 struct kt_recorder_options {
 	const char *path;
 	bool compress;
+	bool has_command;
 	uint64_t size_limit; /* 0 for none. */
 	const char *kallsyms;
 	const char *symfs;
@@ -27,7 +28,7 @@ struct kt_recorded {
 
 struct kt_recorder;
 
-/* Nothing that has the path is touched before the first tick. */
+/* Nothing that has the path is touched before the first chunk is written. */
 struct kt_recorder *kt_recorder_create(const struct kt_recorder_options *options,
 				       struct kt_error *error);
 void kt_recorder_destroy(struct kt_recorder *recorder);

@@ -86,7 +86,7 @@ static enum kt_stop write_chunk(struct kt_scribe *scribe, struct kt_chunk *chunk
 		return KT_STOP_SIZE_LIMIT;
 	if (needed > kt_writer_room(writer))
 		return KT_STOP_DISK;
-	if (!kt_writer_add(writer, &scribe->records, error))
+	if (!kt_writer_add(writer, &scribe->records, error) || !kt_writer_publish(writer, error))
 		return KT_STOP_FAILED;
 	scribe->time = chunk->time;
 	if (!writer->is_pipe)
@@ -186,6 +186,7 @@ static bool end_early(struct kt_scribe *scribe, struct kt_error *error)
 	kt_item_write(&items, &(struct kt_item){ KT_ITEM_END, .time = scribe->time });
 	scribe->records.count = 0;
 	add_items(scribe, &items, scribe->time);
+	add_tool_record(scribe, KT_RECORD_FINISHED_ROUND, (struct kt_bytes){ 0 });
 	return kt_writer_add(&scribe->writer, &scribe->records, error);
 }
 

@@ -12,6 +12,15 @@ static const char *text_feature(struct kt_file *file, unsigned int feature)
 	return *text ? text : NULL;
 }
 
+/* Tools disagree on which comes first of the CPUs that are there and those that are online. */
+static uint32_t count_cpus(struct kt_file *file)
+{
+	struct kt_cursor cursor = kt_file_feature(file, KT_FEATURE_NRCPUS);
+	uint32_t first = kt_cursor_u32(&cursor), second = kt_cursor_u32(&cursor);
+
+	return MAX(first, second);
+}
+
 static void learn_boot(struct kt_recording *recording)
 {
 	struct kt_file *file = recording->file;
@@ -33,6 +42,7 @@ static bool open_own(struct kt_recording *recording, const struct perf_event_att
 {
 	const struct perf_event_attr *samples =
 		&recording->file->attrs.all.at[KT_OWN_SAMPLES]->codec.attr;
+	unsigned int traits = kt_batch_traits(batches);
 
 	if (kt_batch_version(batches) > KT_FORMAT_VERSION)
 		return kt_fail(error,
@@ -42,13 +52,14 @@ static bool open_own(struct kt_recording *recording, const struct perf_event_att
 	if (!samples->sample_freq || samples->sample_freq > KT_SECOND || recording->file->swap)
 		return kt_fail(error, "at byte %d: its events are not those that ktoll records",
 			       KT_FILE_HEADER_SIZE);
-	recording->sampling =
-		(struct kt_sampling){ .hz = samples->sample_freq,
-				      .hardware = samples->type == PERF_TYPE_HARDWARE };
-	recording->catalog->lacks = kt_batch_lacks(batches);
-	recording->contents = (struct kt_contents){ .own = true,
-						    .classes = KT_BIT(KT_CLASSES) - 1,
-						    .has_cpus = true };
+	recording->sampling = (struct kt_sampling){ .hz = samples->sample_freq,
+						    .hardware = samples->type == PERF_TYPE_HARDWARE,
+						    .thinned = traits & KT_TRAIT_THINNED };
+	recording->catalog->lacks = traits & KT_TRAIT_LACKS;
+	recording->contents.own = recording->contents.has_cpus = recording->contents.has_times =
+		true;
+	recording->contents.has_command = traits & KT_TRAIT_COMMAND;
+	recording->contents.classes = KT_BIT(KT_CLASSES) - 1;
 	recording->own = kt_own_create(recording->catalog, &recording->carried, &recording->merge);
 	return recording->own || kt_no_memory(error);
 }
@@ -65,6 +76,7 @@ static bool open_foreign(struct kt_recording *recording, struct kt_error *error)
 	recording->in_file_order = !recording->taps.classes &&
 				   !attrs->none.codec.attr.sample_id_all;
 	kt_vec_each(attr, &attrs->all) {
+		recording->contents.has_times |= (*attr)->codec.time_at != 0;
 		recording->contents.has_cpus |= (*attr)->codec.cpu_at != 0;
 		if ((*attr)->codec.attr.type == PERF_TYPE_TRACEPOINT &&
 		    !recording->file->formats.all.count && kt_file_cut(recording->file))
@@ -95,6 +107,7 @@ struct kt_recording *kt_recording_open(const char *path, struct kt_catalog *cata
 	    (kt_order_init(&recording->order, recording->file) || kt_no_memory(error))) {
 		attrs = &recording->file->attrs;
 		learn_boot(recording);
+		recording->contents.cpus = count_cpus(recording->file);
 		if (attrs->all.count == KT_OWN_EVENTS &&
 				    kt_batch_version(&attrs->all.at[KT_OWN_BATCHES]->codec.attr) ?
 			    open_own(recording, &attrs->all.at[KT_OWN_BATCHES]->codec.attr, error) :
@@ -205,6 +218,10 @@ static bool choose_samples(struct kt_recording *recording, struct kt_error *erro
 		if (event == KT_NONE)
 			continue;
 		recording->contents.sampling = &recording->sampling;
+		if (of->sample_type & PERF_SAMPLE_READ && of->read_format & PERF_FORMAT_GROUP)
+			kt_catalog_note(recording->catalog, "a group's samples count for its first "
+							    "event alone; dump shows the others' "
+							    "counters");
 		if (of->sample_type & PERF_SAMPLE_STACK_USER && of->exclude_callchain_user &&
 		    !recording->file->features[KT_FEATURE_SIMPLEPERF_FILES].present)
 			kt_catalog_note(recording->catalog, "the recording holds copies of user "
@@ -253,8 +270,7 @@ bool kt_recording_name(struct kt_recording *recording, struct kt_error *error)
 	struct kt_catalog *catalog = recording->catalog;
 	const struct kt_carried_table *carried;
 
-	if (has_own_symbols(recording) && (recording->has_samples || recording->done) &&
-	    !kt_kallsyms_load(recording->kallsyms, error))
+	if (has_own_symbols(recording) && !kt_kallsyms_load(recording->kallsyms, error))
 		return false;
 	if (!shows_functions(recording) || recording->named == catalog->works.count)
 		return true;
@@ -298,12 +314,15 @@ bool kt_recording_read(struct kt_recording *recording, const struct kt_event **e
 	while (take(recording, &taken, count, error)) {
 		bool is_dry = !kt_merge_has(&recording->merge, recording->order.complete);
 
+		if (!*count && recording->done && is_dry && recording->taps.classes &&
+		    kt_file_cut(recording->file))
+			kt_follower_close(&recording->follower, &taken, count);
 		*events = taken;
 		if (*count || (recording->done && is_dry))
 			return true;
 		if (is_dry && !kt_intake(recording, error))
 			return false;
-		if (recording->has_samples &&
+		if (recording->has_samples && recording->boot.mark_address &&
 		    (has_own_symbols(recording) || shows_functions(recording) ||
 		     (recording->has_kernel_frames && !recording->own)))
 			kt_kallsyms_read_ahead(recording->kallsyms);
@@ -320,7 +339,9 @@ uint64_t kt_recording_first_time(const struct kt_recording *recording)
 
 uint64_t kt_recording_last_time(const struct kt_recording *recording)
 {
-	return recording->own && recording->own->end ? recording->own->end : recording->last;
+	if (!recording->own)
+		return recording->last;
+	return recording->own->ended ? recording->own->end : recording->own->whole;
 }
 
 bool kt_recording_is_cut(struct kt_recording *recording)
@@ -328,7 +349,7 @@ bool kt_recording_is_cut(struct kt_recording *recording)
 	const struct kt_records *records = &recording->file->data.at[0].records;
 	uint64_t cut = kt_file_cut(recording->file);
 
-	if (!cut && recording->done && recording->own && !recording->own->end)
+	if (!cut && recording->done && recording->own && !recording->own->ended)
 		cut = records->next_read;
 	if (cut)
 		kt_catalog_note(recording->catalog, KT_CUT_SHORT, cut);
@@ -350,8 +371,7 @@ bool kt_recording_finish(struct kt_recording *recording, struct kt_tally *tally)
 				"%" PRIu64 " samples of events that the recording does not list "
 				"were skipped",
 				recording->stray_samples);
-	if (!recording->own || !recording->own->unfinished.count ||
-	    tally->end < recording->own->end)
+	if (!recording->own || !recording->own->ended || tally->end < recording->own->end)
 		return true;
 	tally->unfinished.count = 0;
 	kt_vec_each(open, &recording->own->unfinished)

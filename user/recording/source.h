@@ -31,6 +31,9 @@ struct kt_contents {
 	bool own;
 	unsigned int classes;
 	bool has_cpus; /* Its samples say which CPU they are of. */
+	bool has_times;
+	bool has_command;
+	uint32_t cpus; /* How many its host had, or 0. */
 	/* These are known once it is started. */
 	const struct kt_sampling *sampling; /* NULL if the plan gets no samples. */
 	struct kt_carried *carried;

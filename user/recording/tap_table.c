@@ -59,7 +59,7 @@ static const struct group {
 	[KT_TAP_ACTIVATIONS] = { "workqueue:workqueue_activate_work", 0, 0, "" },
 	[KT_TAP_QUEUEING] = { "workqueue:workqueue_queue_work", 0, CLASS(WORKQUEUE),
 			      "a work item's wait is known only from its activation on" },
-	[KT_TAP_SWITCHES] = { "sched:sched_switch", CLASS(SCHED),
+	[KT_TAP_SWITCHES] = { "sched:sched_switch of whole CPUs", CLASS(SCHED),
 			      CLASS(IRQ) | CLASS(WORKQUEUE) | CLASS(SCHED),
 			      "tasks and IRQ threads are not shown, and a work item's self time "
 			      "can include sleep" },
@@ -192,7 +192,7 @@ bool kt_taps_init(struct kt_taps *taps, const struct kt_file *file, struct kt_ca
 {
 	size_t count = file->attrs.all.count;
 
-	*taps = (struct kt_taps){ catalog, merge, file->formats.swap,
+	*taps = (struct kt_taps){ catalog, merge, file->formats.swap, file->follows_tasks,
 				  .functions = KT_MAP_OF(uint32_t) };
 	if (!kt_vec_reach(&taps->by_attr, count))
 		return false;
@@ -201,7 +201,9 @@ bool kt_taps_init(struct kt_taps *taps, const struct kt_file *file, struct kt_ca
 	for (size_t i = 0; i < count; i++) {
 		struct kt_tap *tap = &taps->by_attr.at[i];
 
-		tap->on = tap->on && is_of_use(taps, file, i);
+		/* The switches of some tasks say nothing of how long the others ran. */
+		tap->on = tap->on && !(taps->follows_tasks && tap->group >= KT_TAP_SWITCHES) &&
+			  is_of_use(taps, file, i);
 		if (tap->on && !turn_on(taps, tap, file->attrs.all.at[i]->tracepoint))
 			return false;
 	}
@@ -216,7 +218,9 @@ bool kt_taps_init(struct kt_taps *taps, const struct kt_file *file, struct kt_ca
 			 (has(taps, KT_TAP_SWITCHES) ? 0 : KT_LACKS_SWITCHES) |
 			 (has(taps, KT_TAP_WAKEUPS) ? 0 : KT_LACKS_WAKEUPS) |
 			 (has(taps, KT_TAP_QUEUEING) ? 0 : KT_LACKS_QUEUEING) |
-			 (taps->classes & (CLASS(IRQ) | CLASS(SOFTIRQ)) ? 0 : KT_LACKS_INTERRUPTS);
+			 (taps->classes & CLASS(IRQ) ? 0 : KT_LACKS_IRQS) |
+			 (taps->classes & CLASS(SOFTIRQ) ? 0 : KT_LACKS_SOFTIRQS) |
+			 (taps->classes & CLASS(WORKQUEUE) ? 0 : KT_LACKS_WORK);
 	return true;
 }
 
@@ -230,6 +234,9 @@ void kt_taps_deinit(struct kt_taps *taps)
 
 void kt_taps_note_missing(const struct kt_taps *taps, unsigned int classes)
 {
+	if (taps->follows_tasks)
+		kt_catalog_note(taps->catalog, "the recording has only the work that ran on top of "
+					       "some tasks; perf records all of it with -a");
 	for (enum kt_tap_group i = 0; i < KT_TAP_GROUPS; i++) {
 		/* Once a class is said to be missing, its details go without saying. */
 		unsigned int asked = classes & (groups[i].gives ? ~0U : taps->classes);

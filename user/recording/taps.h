@@ -58,6 +58,7 @@ struct kt_taps {
 	struct kt_catalog *catalog;
 	struct kt_merge *merge;
 	bool swap;
+	bool follows_tasks;
 	unsigned int groups; /* Those that the file has. */
 	unsigned int classes;
 	KT_VEC(struct kt_tap) by_attr;

@@ -115,10 +115,23 @@ static char *list_modules(void)
 	return text;
 }
 
+/* 0 if it is hidden. It is near the top of the list. */
+static uint64_t running_text(void)
+{
+	KT_AUTO_FCLOSE FILE *file = fopen(RUNNING, "re");
+	char line[1024];
+
+	while (file && fgets(line, sizeof(line), file))
+		if (strstr(line, " _text\n"))
+			return strtoull(line, NULL, 16);
+	return 0;
+}
+
 static bool read_copy(struct kt_kallsyms *kallsyms, struct kt_error *error)
 {
 	const struct kt_boot *boot = kallsyms->boot;
 	FILE *file = fopen(kallsyms->copy, "re");
+	uint64_t expected, found;
 	char head[4];
 	struct kt_bytes start = { head, file && pread(fileno(file), head, sizeof(head), 0) ==
 								sizeof(head) ?
@@ -139,13 +152,13 @@ static bool read_copy(struct kt_kallsyms *kallsyms, struct kt_error *error)
 	}
 	if (!read_symbols(kallsyms, file, kallsyms->copy, NULL, error))
 		return false;
-	if (boot && boot->mark_address && kallsyms->mark && kallsyms->mark != boot->mark_address)
-		return kt_fail(error,
-			       "%s is of another boot: it has %s at 0x%" PRIx64 ", and the "
-			       "recording at "
-			       "0x%" PRIx64,
-			       kallsyms->copy, boot->mark, kallsyms->mark, boot->mark_address);
-	return true;
+	expected = boot ? boot->mark_address : running_text();
+	found = boot ? kallsyms->mark : kallsyms->text;
+	return !expected || !found || expected == found ||
+	       kt_fail(error,
+		       "%s is of another boot: it has %s at 0x%" PRIx64 ", and %s at 0x%" PRIx64,
+		       kallsyms->copy, boot ? boot->mark : "_text", found,
+		       boot ? "the recording" : "this kernel", expected);
 }
 
 /* The same build at the same address has the same functions, whichever boot it is. */

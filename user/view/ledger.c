@@ -66,12 +66,16 @@ bool kt_ledger_init(struct kt_table *table, const struct kt_result *result)
 	return true;
 }
 
-bool kt_ledger_print(const struct kt_page *page, struct kt_table *table, size_t limit)
+bool kt_ledger_print(const struct kt_page *page, struct kt_table *table, unsigned int lacks,
+		     size_t limit)
 {
 	static const struct kt_text_column columns[] = {
 		{ "name" }, { "task" },	    { "workqueue" }, { "softirq" }, { "irq" },
 		{ "idle" }, { "steal", 1 }, { "bar", 2 },    { 0 },
 	};
+	static const unsigned int lacking[KT_COLUMNS] = { [KT_COLUMN_WORKQUEUE] = KT_LACKS_WORK,
+							  [KT_COLUMN_SOFTIRQ] = KT_LACKS_SOFTIRQS,
+							  [KT_COLUMN_IRQ] = KT_LACKS_IRQS };
 	bool cut = table->count > limit;
 	struct kt_cpu_tally all = { 0 };
 
@@ -92,6 +96,9 @@ bool kt_ledger_print(const struct kt_page *page, struct kt_table *table, size_t 
 		struct line *line = kt_table_line(table, i);
 
 		snprintf(line->number, sizeof(line->number), "%u", (uint16_t)line->cpu);
+		for (int column = 0; column < KT_COLUMNS; column++)
+			line->percents[column] = lacks & lacking[column] ? NAN :
+									   line->percents[column];
 		line->name = line->cpu == KT_UNKNOWN ? "all" : line->number;
 	}
 	kt_print_table(page, "Where the time went", table, columns, cut ? limit + 1 : KT_NO_LIMIT);

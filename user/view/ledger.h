@@ -7,6 +7,7 @@
 /* Both fail only for lack of memory. */
 bool kt_ledger_init(struct kt_table *table, const struct kt_result *result);
 /* Adds a line for all CPUs. Past the limit, it shows those that kernel work took most from. */
-bool kt_ledger_print(const struct kt_page *page, struct kt_table *table, size_t limit);
+bool kt_ledger_print(const struct kt_page *page, struct kt_table *table, unsigned int lacks,
+		     size_t limit);
 
 #endif

@@ -70,7 +70,7 @@ static void mark_unknown(struct line *line, unsigned int lacks)
 {
 	uint64_t *charges = line->sum.charges;
 
-	if (lacks & KT_LACKS_INTERRUPTS)
+	if (lacks & KT_LACKS_IRQS && lacks & KT_LACKS_SOFTIRQS)
 		charges[KT_CHARGE_TOLL_NS] = charges[KT_CHARGE_INLINE_NS] = KT_UNKNOWN;
 	if (!(lacks & KT_LACKS_WAKEUPS))
 		return;

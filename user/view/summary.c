@@ -109,7 +109,8 @@ static bool print_text(const struct kt_page *page, const struct kt_result *resul
 	bool has_tasks = !(result->catalog->lacks & KT_LACKS_SWITCHES);
 
 	kt_print_head(page, result);
-	if (has_tasks && !kt_ledger_print(page, &parts->ledger, kt_page_limit(page, CPU_LINES)))
+	if (has_tasks && !kt_ledger_print(page, &parts->ledger, result->catalog->lacks,
+					  kt_page_limit(page, CPU_LINES)))
 		return false;
 	print_works(page, &parts->works);
 	if (result->profile && !print_insides(page, result, &parts->hotspots))

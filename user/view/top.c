@@ -22,7 +22,7 @@ bool kt_view_top(const struct kt_page *page, const struct kt_result *result)
 		       kt_payers_json(page, &payers) && kt_json_table(page, "unfinished", &open) &&
 		       kt_json_end(page);
 	kt_print_head(page, result);
-	if (!kt_ledger_print(page, &ledger, KT_NO_LIMIT))
+	if (!kt_ledger_print(page, &ledger, result->catalog->lacks, KT_NO_LIMIT))
 		return false;
 	if (page->by != KT_BY_CGROUP)
 		kt_payers_print_tasks(page, "Tasks", &payers, limit);
