@@ -1,4 +1,4 @@
-"""Writes perf.data from the kernel's and perf's descriptions of it, and shares no code with ktoll."""
+"""Writes perf.data from its published description, and shares no code with ktoll."""
 
 import struct
 

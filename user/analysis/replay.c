@@ -6,30 +6,20 @@
 /* Cancelled work leaves its mark behind. At this many, the marks start afresh. */
 #define MARKS_MAX (1U << 18)
 
-/* The object that a vector of pointers has at an index, made and zeroed at first use. */
-#define object_at(replay, vec, index)                 \
-	((index) < (vec)->count && (vec)->at[index] ? \
-		 (vec)->at[index] :                   \
-		 (spend(replay, index, (vec)->count), \
-		  make_object(replay, kt_vec_reach(vec, index), sizeof(__typeof__(**(vec)->at)))))
-
-static void spend(struct kt_replay *replay, size_t index, size_t count)
-{
-	replay->bytes += (MAX(index, count) - count) * sizeof(void *);
-}
-
 bool kt_replay_is_full(const struct kt_replay *replay)
 {
 	return replay->bytes > KT_REPLAY_BYTES_MAX;
 }
 
-static void *make_object(struct kt_replay *replay, void *place, size_t size)
+/* `added` is how many places its vector gained for it. */
+static __attribute__((cold, noinline)) void *make_object(struct kt_replay *replay, void *place,
+							 size_t added, size_t size)
 {
 	void *object = place && !kt_replay_is_full(replay) ? aligned_alloc(64, roundup(size, 64)) :
 							     NULL;
 
 	/* The tally and the views each take twice as much again. */
-	replay->bytes += 5 * size;
+	replay->bytes += 5 * size + added * sizeof(void *);
 	if (!object) {
 		replay->out_of_memory = true;
 		return NULL;
@@ -37,6 +27,16 @@ static void *make_object(struct kt_replay *replay, void *place, size_t size)
 	memcpy(place, &object, sizeof(object));
 	return memset(object, 0, size);
 }
+
+/* The object that a vector of pointers has at an index, made and zeroed at first use. */
+#define object_at(replay, vec, index)                                                              \
+	({                                                                                         \
+		size_t count_ = (vec)->count;                                                      \
+		KT_RARELY((index) >= count_ || !(vec)->at[index]) ?                                \
+			make_object(replay, kt_vec_reach(vec, index), MAX(index, count_) - count_, \
+				    sizeof(__typeof__(**(vec)->at))) :                             \
+			(vec)->at[index];                                                          \
+	})
 
 KT_INLINE void tell(struct kt_host *host, struct kt_span span)
 {

@@ -1,4 +1,6 @@
-/* A function that can fail returns false or NULL, and leaves a message: what, why, and what to do.
+/*
+ * A function that can fail returns false or NULL, and leaves a message: what, why, and
+ * what to do.
  */
 #ifndef KT_BASE_ERROR_H
 #define KT_BASE_ERROR_H

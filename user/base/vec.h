@@ -45,8 +45,9 @@ static inline void *kt_vec_element(void *at, size_t *count, size_t *capacity, si
 	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; \
 	     item++)
 
-#define kt_vec_sort(vec, compare) \
-	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+#define kt_vec_sort(vec, compare)                                                                 \
+	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(__typeof__(*(vec)->at)), compare) : \
+			(void)0)
 
 #define kt_vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->capacity = 0)
 

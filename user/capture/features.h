@@ -10,7 +10,9 @@
 struct kt_features {
 	struct btf *btf;
 	KT_VEC(const char *) tracepoints;
-	/* The BTF ids of the functions that switch preemption off and on; 0 if they are of no use.
+	/*
+	 * The BTF ids of the functions that switch preemption off and on; 0 if they are
+	 * of no use.
 	 */
 	uint32_t pin;
 	uint32_t unpin;

@@ -21,7 +21,9 @@ enum kt_need {
 /* What it takes to show these classes' times and waits. */
 unsigned int kt_needs_of_classes(unsigned int classes);
 
-/* Turns on the programs for `needs`. A missing tracepoint is a note, or a failure if it is vital.
+/*
+ * Turns on the programs for `needs`. A missing tracepoint is a note, or a failure if it
+ * is vital.
  */
 bool kt_programs_select(struct bpf_object *object, const struct kt_features *features,
 			unsigned int needs, struct kt_catalog *catalog, struct kt_error *error);

@@ -111,7 +111,9 @@ void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan);
 int cli_run_view(struct cli_request *request);
 int cli_play(struct cli_request *request);
 
-/* Ctrl-C, SIGTERM and a hang-up; or just one signal. A second one, over a second later, is fatal.
+/*
+ * Ctrl-C, SIGTERM and a hang-up; or just one signal. A second one, over a second later,
+ * is fatal.
  */
 void cli_catch_interrupts(void);
 void cli_catch_interrupt(int number);

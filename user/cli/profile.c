@@ -18,7 +18,9 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 	plan->probes.stream = plan->sample = true;
 	if (!request->argv || request->all_cpus || request->filter.cpus.end)
 		return;
-	/* An event that follows a process starts a new period in each child, and misses short ones.
+	/*
+	 * An event that follows a process starts a new period in each child, and misses
+	 * short ones.
 	 */
 	if (request->filter.cgroup || kt_may_trace(&ignored)) {
 		request->filter.command_only = plan->only_new_processes = true;

@@ -10,7 +10,9 @@ const struct cli_sort_key cli_work_sort_keys[] = {
 
 void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan)
 {
-	/* Kernel work belongs to no task, so all that these filters can narrow is the tasks' rows.
+	/*
+	 * Kernel work belongs to no task, so all that these filters can narrow is the
+	 * tasks' rows.
 	 */
 	if (kt_filter_has_threads(&request->filter) &&
 	    !(request->filter.classes & KT_BIT(KT_CLASS_SCHED)))

@@ -66,7 +66,9 @@ static inline bool cli_viewer_event(struct cli_viewer *viewer, const struct kt_e
 
 /* Prints the page of viewer->tally and of the samples since the last page. */
 bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error);
-/* Tells the new notes, and sends out what was printed. If the reader has gone, the text is empty.
+/*
+ * Tells the new notes, and sends out what was printed. If the reader has gone, the text
+ * is empty.
  */
 bool cli_viewer_flush(struct cli_viewer *viewer, struct kt_error *error);
 

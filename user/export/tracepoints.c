@@ -3,7 +3,9 @@
 #define F KT_FORMAT_FIELD
 #define TP(number, name, fields, print) [number] = { name, 1 + (number), fields, print }
 
-/* perf kwork takes the vectors' names, and perf sched the states' letters, from the print formats.
+/*
+ * perf kwork takes the vectors' names, and perf sched the states' letters, from the
+ * print formats.
  */
 #define SOFTIRQ(number, name)                                                                    \
 	TP(number, name, F("unsigned int vec", 8, 4, 0),                                         \

@@ -329,8 +329,12 @@ static bool open_path(struct kt_file *file, const char *path, struct kt_error *e
 	data->records.seekable = !fstat(first, &status) && S_ISREG(status.st_mode) &&
 				 !lseek(first, 0, SEEK_CUR);
 	file->size = data->records.seekable ? (uint64_t)status.st_size : KT_TO_THE_END;
-	return read_start(file, error) && read_leading_records(file, error) &&
-	       (!is_folder || add_members(file, fd, error));
+	if (!read_start(file, error) || !read_leading_records(file, error))
+		return false;
+	if (is_folder)
+		return add_members(file, fd, error);
+	return file->is_pipe || !file->features[KT_FEATURE_DIR_FORMAT].present ||
+	       kt_fail(error, "it is only the first part of a recording; name its folder");
 }
 
 struct kt_file *kt_file_open(const char *path, struct kt_error *error)

@@ -114,7 +114,9 @@ static bool is_in_name(char character)
 	return isalnum((unsigned char)character) || character == '_';
 }
 
-/* A declaration is TYPE NAME, TYPE NAME[LENGTH], or __data_loc or __rel_loc and then TYPE[] NAME.
+/*
+ * A declaration is TYPE NAME, TYPE NAME[LENGTH], or __data_loc or __rel_loc and then
+ * TYPE[] NAME.
  */
 static bool describe(const struct kt_formats *formats, char *declaration,
 		     struct kt_raw_field *field)

@@ -79,7 +79,9 @@ struct kt_codec {
 	struct kt_part sample[KT_SAMPLE_PARTS];
 	struct kt_part trailer[KT_TRAILER_PARTS];
 	size_t trailer_size;
-	/* Offsets from a sample's header, or 0: of those fields, and of the first of varying size.
+	/*
+	 * Offsets from a sample's header, or 0: of those fields, and of the first of
+	 * varying size.
 	 */
 	uint8_t id_at, pid_at, time_at, cpu_at, varying_at;
 	uint8_t id_from_end; /* In the other kernel records. */

@@ -51,7 +51,9 @@ static inline struct kt_window *kt_records_window(struct kt_records *records)
 
 const char *kt_records_next_slowly(struct kt_records *records, struct kt_error *error);
 
-/* The next record, lent until the next call; or NULL at the end, and with `failed` set on failure.
+/*
+ * The next record, lent until the next call; or NULL at the end, and with `failed` set
+ * on failure.
  */
 static inline const char *kt_records_next(struct kt_records *records, struct kt_error *error)
 {

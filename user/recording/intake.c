@@ -28,7 +28,9 @@ static bool complete_mapping(struct kt_recording *recording, struct kt_mapping *
 	       kt_boot_add(&recording->boot, mapping);
 }
 
-/* When it ends, perf adds each event's total of lost samples, which repeats the kernel's records.
+/*
+ * When it ends, perf adds each event's total of lost samples, which repeats the
+ * kernel's records.
  */
 static bool is_new_loss(struct kt_recording *recording, const struct kt_record *record,
 			struct kt_event *event)

@@ -21,8 +21,8 @@ struct kt_own {
 	KT_VEC(uint32_t) objects;
 	uint64_t start;
 	uint64_t end;
-	uint64_t whole; /* All edges up to here have come. A chunk's other events come before them.
-			 */
+	/* All edges up to here have come. A chunk's other events come before them. */
+	uint64_t whole;
 	bool ended; /* The last chunk is whole. */
 	KT_VEC(struct kt_unfinished) unfinished;
 

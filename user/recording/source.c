@@ -160,7 +160,9 @@ static bool is_named(const struct kt_attr *attr, const char *wanted)
 						     !strncmp(name, wanted, colon - name)));
 }
 
-/* `first` is the first event that is no tracepoint. Each kind of core may have its own copy of it.
+/*
+ * `first` is the first event that is no tracepoint. Each kind of core may have its own
+ * copy of it.
  */
 static uint32_t sampled_as(const struct kt_recording *recording, const struct kt_attr *attr,
 			   const struct kt_attr **first)

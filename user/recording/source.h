@@ -22,8 +22,8 @@ struct kt_recording_plan {
 	unsigned int classes; /* Those that will be shown. */
 	enum kt_wanted_samples samples;
 	const char *event; /* Samples of this event alone, or NULL. */
-	bool names_at_once; /* Otherwise functions may lack their names until kt_recording_name().
-			     */
+	/* Otherwise functions may lack their names until kt_recording_name(). */
+	bool names_at_once;
 	uint64_t start; /* What cannot bear on the time from here on may be left out. */
 };
 

@@ -124,7 +124,9 @@ KT_INLINE bool kt_taps_add(struct kt_taps *taps, const struct kt_tap *tap, struc
 			   bool swap, uint64_t time, uint32_t cpu, uint64_t ids)
 {
 	uint32_t thread = kt_load(raw.at + tap->thread.offset, 4, swap);
-	/* The sample's ids are of the recorder's pid namespace, and the tracepoint's of the host's.
+	/*
+	 * The sample's ids are of the recorder's pid namespace, and the tracepoint's of
+	 * the host's.
 	 */
 	struct kt_hit hit = { time, thread, ids >> 32 == thread ? ids : 0 };
 

@@ -18,8 +18,8 @@ struct kt_boot {
 	const char *host;
 	const char *release;
 	struct kt_build_id build_id;
-	char mark[32]; /* A symbol of the kernel, whose address shows where the kernel was loaded.
-			*/
+	/* A symbol of the kernel, whose address shows where the kernel was loaded. */
+	char mark[32];
 	uint64_t mark_address;
 	KT_VEC(struct kt_module) modules;
 	uint64_t written; /* When, in seconds since 1970. */

@@ -18,7 +18,9 @@ static inline bool kt_elf_is_file(const struct kt_object *object)
  * as a newer build or the host's own, is refused. Returns a descriptor, or -1.
  */
 int kt_elf_open(const struct kt_object *object, uint32_t pid, const struct kt_region *region);
-/* The same for a file that a recording names, on this machine or under `symfs`, which may be NULL.
+/*
+ * The same for a file that a recording names, on this machine or under `symfs`, which
+ * may be NULL.
  */
 int kt_elf_find(const struct kt_object *object, const struct kt_boot *boot, const char *symfs);
 /* All zeros if it has none. */

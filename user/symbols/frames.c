@@ -130,9 +130,8 @@ static bool enter_space(struct kt_frames *frames, int64_t space, struct kt_symta
 	if (!object || (frames->carried && frames->carried->whole && !frames->symfs))
 		return true;
 	if (frames->carried)
-		fd = found = kt_elf_find(object, frames->kallsyms->boot, frames->symfs);
-	else
-		fd = frames->files.at[space].fd_plus_one - 1;
+		found = kt_elf_find(object, frames->kallsyms->boot, frames->symfs);
+	fd = frames->carried ? found : frames->files.at[space].fd_plus_one - 1;
 	if (fd < 0 && frames->carried && kt_elf_is_file(object) && !carried_table(frames, object))
 		kt_catalog_note(frames->catalog, "some programs have no symbols, as this machine "
 						 "lacks the builds that were recorded; give their "

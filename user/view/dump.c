@@ -408,7 +408,7 @@ static bool print_types(const struct dump *dump)
 
 	if (!types)
 		return false;
-	for (size_t position = 0; kt_map_next(&dump->types, &position);)
+	for (size_t position = 0; dump->types.keys && kt_map_next(&dump->types, &position);)
 		types[count++] = kt_map_key(&dump->types, position);
 	qsort(types, count, sizeof(*types), by_number);
 	for (size_t i = 0; i < count; i++)

@@ -22,7 +22,9 @@ struct kt_hotspot {
 	uint32_t event_number;
 };
 
-/* Of one event, or with KT_NONE of each apart. The heaviest come first. False if memory runs out.
+/*
+ * Of one event, or with KT_NONE of each apart. The heaviest come first. False if memory
+ * runs out.
  */
 bool kt_hotspots_init(struct kt_table *table, const struct kt_result *result, unsigned int by,
 		      uint32_t event);

@@ -24,7 +24,9 @@ void kt_timehist_deinit(struct kt_timehist *timehist);
 bool kt_timehist_span(struct kt_timehist *timehist, const struct kt_span *span);
 /* Give it each sample after the profile has had it. */
 bool kt_timehist_sample(struct kt_timehist *timehist, const struct kt_event *event);
-/* Says what was lost or cut. In JSON that is one more document, with no class, and only if any was.
+/*
+ * Says what was lost or cut. In JSON that is one more document, with no class, and only
+ * if any was.
  */
 bool kt_timehist_end(struct kt_timehist *timehist);
 
