@@ -106,7 +106,8 @@ class Made:
                 value = len(tail) << 16 | len(data) + 4
             data = padded(data, 1 if "s" in layout else struct.calcsize("=" + layout))
             data += self.pack(layout, value)
-        chain = self.counted(IN_KERNEL, 0xffffffff81000010) * bool(self.events[event - 1][2] & CALLCHAIN)
+        chain = self.counted(IN_KERNEL,
+                             0xffffffff81000010) * bool(self.events[event - 1][2] & CALLCHAIN)
         self.sample(event, time, cpu, tid, 0xffffffff81000010, chain + self.raw(data + tail))
 
     def comm(self, tid, name, time=0):

@@ -9,4 +9,5 @@ runner = TAPTestRunner()
 runner.set_stream(True)
 runner.set_format("- {short_description}")
 runner.set_header(False)
-sys.exit(not runner.run(unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])).wasSuccessful())
+sys.exit(
+    not runner.run(unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])).wasSuccessful())

@@ -11,7 +11,7 @@ WORK_FN, TASKLET_FN = TEXT + 0x100, TEXT + 0x200
 KALLSYMS = (f"{TEXT:x} T _text\n{TEXT + 8:x} T traced\n{WORK_FN:x} t work_fn\n"
             f"{TASKLET_FN:x} t tasklet_fn\n{TEXT + 0x300:x} T _etext\n")
 THREADS = {0: b"swapper", 7: b"app", 8: b"kworker/0:1", 9: b"irq/5-nic"}
-STATES = '"%s", __print_flags(REC->prev_state, "|", { 1, "S" }, { 2, "D" }, { 16, "X" }, { 128, "I" })'
+STATES = '"%s", __print_flags(REC->prev_state, "|", { 1, "S" }, { 2, "D" }, { 128, "I" })'
 VECTORS = '"%u %s", REC->vec, __print_symbolic(REC->vec, { 3, "NET_RX" }, { 6, "TASKLET" })'
 
 
@@ -110,11 +110,13 @@ def every_record(order="<"):
     out.add(71, words(24, 0, 5) + pack("IiiI", 0, 7, 1, 0), after=b"\xff" * 24)
     out.add(4242, b"odd")
     flags = 1 << 63 | 9 << 44 if order == ">" else 1 | 9 << 4
-    out.sample(1, 100, 1, 7, TEXT + 4, period=1000, rest=b"".join((
-        words(2, 20, 10, 5, 1, 0, 6, 2, 3), out.counted(made.IN_KERNEL, TEXT + 4, made.IN_USER, 0x400010),
-        out.raw(b"\1\2\3\4"), words(1, 3, 0x10, 0x20, flags, 11), words(2, 0xa, 0xb),
-        out.counted(300, 301), words(16, 0, 0, 8), words(3 << 48 | 2 << 32 | 1, 0xda7a, 0x7a),
-        words(2, 0xc, 0xd), words(0xf000, 33, 4096, 8192), words(8, 0))))
+    out.sample(
+        1, 100, 1, 7, TEXT + 4, period=1000, rest=b"".join(
+            (words(2, 20, 10, 5, 1, 0, 6, 2,
+                   3), out.counted(made.IN_KERNEL, TEXT + 4, made.IN_USER, 0x400010),
+             out.raw(b"\1\2\3\4"), words(1, 3, 0x10, 0x20, flags, 11), words(2, 0xa, 0xb),
+             out.counted(300, 301), words(16, 0, 0, 8), words(3 << 48 | 2 << 32 | 1, 0xda7a, 0x7a),
+             words(2, 0xc, 0xd), words(0xf000, 33, 4096, 8192), words(8, 0))))
     out.sample(2, 0, tid=7, misc=made.USER, rest=words(5, 20, 2, 0, 0, 44))
     out.side(4, task, 200)
     return out
@@ -127,8 +129,8 @@ def hiperf():
     out.comm(7, "com.example.a.long.name")
     out.mmap(7, 0x400000, 0x1000, 0x3000, "/system/lib/libx.so")
     for time in 30, 10, 20:
-        out.sample(1, time, 0, 7, 0x400010, out.counted() + out.counted(300) + out.words(3 << 23 | 5),
-                   made.USER)
+        out.sample(1, time, 0, 7, 0x400010,
+                   out.counted() + out.counted(300) + out.words(3 << 23 | 5), made.USER)
     nodes = {5: 1 << 63 | 6 << 40 | made.IN_USER % 2**40, 6: 9 << 40 | 0x400010, 9: 0x400110}
     out.features[197] = out.pack("IIII", 1, 7, 4096, 3) + b"".join(
         out.pack("IQ", *node) for node in nodes.items())
@@ -169,22 +171,27 @@ def edges(all_edges):
     steps = [b[0] - a[0] for a, b in zip(all_edges[:1] + all_edges, all_edges)]
     longs = [step for step in steps if step >= 0xffff]
     planes = [distinct.index(edge[1:]) for edge in all_edges], [min(step, 0xffff) for step in steps]
-    return b"".join((
-        struct.pack("<QIII", all_edges[0][0], len(steps), len(longs), len(distinct)),
-        *(bytes(value >> shift & 255 for value in plane) for plane in planes for shift in (0, 8)),
-        struct.pack(f"<{len(longs)}Q", *longs),
-        *(struct.pack("<QIHBB", id_, arg, cpu, kind, flags) for cpu, kind, flags, arg, id_ in distinct)))
+    return b"".join((struct.pack("<QIII", all_edges[0][0], len(steps), len(longs),
+                                 len(distinct)), *(bytes(value >> shift & 255 for value in plane)
+                                                   for plane in planes for shift in (0, 8)),
+                     struct.pack(f"<{len(longs)}Q",
+                                 *longs), *(struct.pack("<QIHBB", id_, arg, cpu, kind, flags)
+                                            for cpu, kind, flags, arg, id_ in distinct)))
 
 
 def own(pipe=False, version=1):
     """A recording of ktoll's, as docs/format.md describes it: four chunks, a second apart."""
     out = Made()
     out.event("cpu-clock", 1, 0, made.USUAL | made.CALLCHAIN, hz=997)
-    out.event("ktoll:batch", 2, 0xfff0, made.USUAL | made.RAW, extra=(version << 48 | 0x6c6c6f746b, 0))
+    out.event("ktoll:batch", 2, 0xfff0, made.USUAL | made.RAW,
+              extra=(version << 48 | 0x6c6c6f746b, 0))
 
     def batch(kind, time, data):
         frame = made.ZSTD_HEAD + made.zstd_blocks(data, 1)
-        out.sample(2, time, rest=out.raw(struct.pack("<QIII", 0xfff0, kind, len(data), len(frame) << 16 | 20) + frame))
+        out.sample(
+            2, time, rest=out.raw(
+                struct.pack("<QIII", 0xfff0, kind, len(data),
+                            len(frame) << 16 | 20) + frame))
 
     none, index = 2**32 - 1, b""
     first = [item(1, SECOND), item(3, text="a note"), item(4, 0, 5, 0, text="nic"),
@@ -198,13 +205,15 @@ def own(pipe=False, version=1):
         start, end, offset = second * SECOND, (second + 1) * SECOND, len(out.data())
         batch(0, end, b"".join((*(first if second == 1 else [item(8, start, 0, 0)]),
                                 item(9, end, 0, 2), item(10, end, 0, 1000), *last * (second == 4))))
-        index += out.words(end, start + US, *(out.data_offset() + at for at in (offset, len(out.data()))))
+        index += out.words(end, start + US,
+                           *(out.data_offset() + at for at in (offset, len(out.data()))))
         out.sample(1, start + 35 * US, 0, 7, TEXT + 1, out.counted(made.IN_KERNEL, TEXT + 1))
         turn = [(1, 12, 0, 0, 1), (5, 13, 0, 0, 1), (10, 0, 0, 0, 0), (12, 3, 0, 3, 0),
                 (13, 8, 0, 0, 9), (14, 9, 0, 0, 9), (20, 1, 3, 0, 0), (30, 4, 0, 1, 3),
                 (40, 5, 0, 0, 0), (50, 10, 1, 2, 9), (150, 11, 0, 0, 0), (200, 13, 1, 0, 0)]
         turn = [(0, 15, 0, 0, 0)] * (second == 1) + turn + [(10**6, 19, 0, 0, 0)] * (second == 4)
-        batch(1, start + turn[-1][0] * US, edges([(start + us * US, 0, *rest) for us, *rest in turn]))
+        batch(1, start + turn[-1][0] * US,
+              edges([(start + us * US, 0, *rest) for us, *rest in turn]))
         out.add(made.ROUND)
     if pipe:
         return out.pipe()

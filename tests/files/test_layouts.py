@@ -78,24 +78,87 @@ class Layouts(Case):
 
     def test_every_type_of_record_is_decoded(self):
         expected = {
-            "MMAP": {"address": "0x500000", "path": "/lib/old.so"}, "LOST": {"lost": 3},
-            "COMM": {"comm": "a\x1b[31m\"\ufffd"}, "FORK": {"ppid": 1, "time": 55},
-            "EXIT": {"tid": 7}, "THROTTLE": {"time": 12}, "UNTHROTTLE": {"stream_id": 77},
-            "READ": {"values": [{"value": 5, "enabled_ns": 20, "running_ns": 10, "id": 1, "lost": 0}]},
-            "AUX": {"length": "0x20"}, "ITRACE_START": {"tid": 7}, "LOST_SAMPLES": {"lost": 4},
-            "SWITCH": {"more_bytes": None}, "SWITCH_CPU_WIDE": {"other_tid": 8},
-            "NAMESPACES": {"devices_and_inodes": [4, 41, 4, 42]},
-            "KSYMBOL": {"length": 64, "name": "bpf_prog_x"}, "BPF_EVENT": {"id": 9},
-            "CGROUP": {"id": 33, "path": "/a/b"}, "TEXT_POKE": {"bytes": "90eb00"},
-            "AUX_OUTPUT_HW_ID": {"hw_id": 6}, "AUXTRACE": {"length": 24},
-            "UNKNOWN_4242": {"more_bytes": 3},
+            "MMAP": {
+                "address": "0x500000",
+                "path": "/lib/old.so"
+            },
+            "LOST": {
+                "lost": 3
+            },
+            "COMM": {
+                "comm": "a\x1b[31m\"\ufffd"
+            },
+            "FORK": {
+                "ppid": 1,
+                "time": 55
+            },
+            "EXIT": {
+                "tid": 7
+            },
+            "THROTTLE": {
+                "time": 12
+            },
+            "UNTHROTTLE": {
+                "stream_id": 77
+            },
+            "READ": {
+                "values": [{
+                    "value": 5,
+                    "enabled_ns": 20,
+                    "running_ns": 10,
+                    "id": 1,
+                    "lost": 0
+                }]
+            },
+            "AUX": {
+                "length": "0x20"
+            },
+            "ITRACE_START": {
+                "tid": 7
+            },
+            "LOST_SAMPLES": {
+                "lost": 4
+            },
+            "SWITCH": {
+                "more_bytes": None
+            },
+            "SWITCH_CPU_WIDE": {
+                "other_tid": 8
+            },
+            "NAMESPACES": {
+                "devices_and_inodes": [4, 41, 4, 42]
+            },
+            "KSYMBOL": {
+                "length": 64,
+                "name": "bpf_prog_x"
+            },
+            "BPF_EVENT": {
+                "id": 9
+            },
+            "CGROUP": {
+                "id": 33,
+                "path": "/a/b"
+            },
+            "TEXT_POKE": {
+                "bytes": "90eb00"
+            },
+            "AUX_OUTPUT_HW_ID": {
+                "hw_id": 6
+            },
+            "AUXTRACE": {
+                "length": 24
+            },
+            "UNKNOWN_4242": {
+                "more_bytes": 3
+            },
         }
         for order in "<>":
             lines = self.lines("dump", "-i", self.save(scenes.every_record(order).file()))
             for kind, fields in expected.items():
                 self.assertHas(self.row(lines, type=kind), **fields)
             self.assertHas(self.row(lines, path="/bin/a"), major=8, inode=99, prot=5)
-            self.assertHas(self.row(lines, path="/bin/b"), build_id="ab" * 4 + "00" * 16, inode=None)
+            self.assertHas(self.row(lines, path="/bin/b"), build_id="ab" * 4 + "00" * 16,
+                           inode=None)
             self.assertHas(self.row(lines, type="SWITCH")["sample_id"], time=20, cpu=1)
 
     def test_unknown_records_are_counted_and_names_stay_text(self):

@@ -38,7 +38,8 @@ class Peers(Case):
             cat = subprocess.Popen(["cat", path], stdout=subprocess.PIPE)
             done = perf(program, "script", "-G", "-i", "-", stdin=cat.stdout)
             cat.communicate()
-            self.assertEqual(done.stdout.count(f" {sampling['event']}"), sampling["taken"], done.stderr)
+            self.assertEqual(done.stdout.count(f" {sampling['event']}"), sampling["taken"],
+                             done.stderr)
 
     @unittest.skipUnless(shutil.which("samply"), "samply is not installed")
     def test_samply_counts_the_same_samples_outside_idle(self):
@@ -61,8 +62,11 @@ class Peers(Case):
             self.assertEqual({int(cpu): int(count) for cpu, _, count in theirs},
                              +sums(ours, "count", "cpu"))
             for cpu, ms, _ in theirs:
-                self.assertAlmostEqual(float(ms) * 1e6, self.row(ours, cpu=int(cpu))["wall_ns"], delta=501)
-            latency = perf(program, "sched", "latency", "-p", "-i", "kwork.data", cwd=self.folder).stdout
+                self.assertAlmostEqual(
+                    float(ms) * 1e6,
+                    self.row(ours, cpu=int(cpu))["wall_ns"], delta=501)
+            latency = perf(program, "sched", "latency", "-p", "-i", "kwork.data",
+                           cwd=self.folder).stdout
             count = re.search(rf":{task['tid']} +\|[^|]*\| +(\d+)", latency)[1]
             self.assertAlmostEqual(int(count), task["waits"], delta=task["waits"] / 100)
 

@@ -62,7 +62,8 @@ class Record(Case):
             self.assertAlmostEqual(same["self_ns"], task["self_ns"], delta=task["self_ns"] / 10)
 
     def test_it_reads_the_same_without_root_the_programs_or_proc(self):
-        self.ktoll("record", "--", "sh", "-c", 'cp "$(command -v ktoll-load)" . && ./ktoll-load spin 0.3')
+        self.ktoll("record", "--", "sh", "-c",
+                   'cp "$(command -v ktoll-load)" . && ./ktoll-load spin 0.3')
         (self.folder / "ktoll-load").unlink()
         here = self.ktoll("profile", "--command-only", "--format", "folded").stdout.decode()
         self.assertRegex(here, r"main;.*spin")
@@ -86,7 +87,8 @@ class Record(Case):
 
     def test_a_kill_loses_under_a_second(self):
         recorder = self.start()
-        self.assertEqual(subprocess.call(["ktoll-load", "udp", "1.7"], stdout=subprocess.DEVNULL), 0)
+        self.assertEqual(subprocess.call(["ktoll-load", "udp", "1.7"], stdout=subprocess.DEVNULL),
+                         0)
         recorder.kill()
         killed = time.monotonic_ns()
         page = self.page("summary", "-i", "perf.data")
@@ -101,8 +103,9 @@ class Record(Case):
         self.assertHas(self.page("report"), truncated=False)
 
     def test_it_stops_before_the_disk_is_full(self):
-        done = self.in_namespace("mkdir small; mount -t tmpfs -o size=3m none small; cd small; "
-                                 "ktoll record -- ktoll-load udp 60; cp perf.data ..; stat -fc %a .")
+        done = self.in_namespace(
+            "mkdir small; mount -t tmpfs -o size=3m none small; cd small; "
+            "ktoll record -- ktoll-load udp 60; cp perf.data ..; stat -fc %a .")
         self.assertIn("the disk is nearly full", done.stderr)
         self.assertGreater(int(done.stdout), 20)
         self.assertHas(self.page("report"), truncated=False)
@@ -146,8 +149,9 @@ class Record(Case):
         recorder.send_signal(signal.SIGHUP)
         self.assertEqual(recorder.wait(30), 0)
         self.assertHas(self.page("report"), truncated=False)
-        both = subprocess.Popen(["sh", "-c", "trap : INT; ktoll record -o - | ktoll report --json -i -"],
-                                stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+        both = subprocess.Popen(
+            ["sh", "-c", "trap : INT; ktoll record -o - | ktoll report --json -i -"],
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
         self.assertIn(b"tracing", both.stderr.readline())
         time.sleep(0.2)
         os.killpg(both.pid, signal.SIGINT)
@@ -163,7 +167,8 @@ class Record(Case):
         recorder.terminate()
         self.assertEqual(recorder.wait(30), 0)
         self.assertGreater(self.page("report")["lost"]["ring_full"], 10000)
-        self.assertGreater(self.page("report", "--time", f"{ended - 0.2},{ended - 0.1}")["lost"]["ring_full"], 0)
+        self.assertGreater(
+            self.page("report", "--time", f"{ended - 0.2},{ended - 0.1}")["lost"]["ring_full"], 0)
 
     def test_only_the_named_threads_are_sampled(self):
         spinner = subprocess.Popen(["ktoll-load", "spin", "1"], stdout=subprocess.DEVNULL)

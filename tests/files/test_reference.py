@@ -26,7 +26,8 @@ def perf_table(path):
     for line in path.read_text().splitlines():
         cells = [cell.split()[0] for cell in line.split("|") if cell.strip()]
         if len(cells) == 7 and cells[1].isdigit():
-            yield re.sub(r"^\(.\)|:\d+$", "", cells[0]), int(cells[1]), float(cells[2]), int(cells[3])
+            yield re.sub(r"^\(.\)|:\d+$", "",
+                         cells[0]), int(cells[1]), float(cells[2]), int(cells[3])
 
 
 @needs_folder
@@ -37,12 +38,14 @@ class Corpus(Case):
             stats = self.page("dump", "--stats", "-i", entry["path"])
             page = self.page("profile", "-i", entry["path"])
             found = (stats["records"].get("SAMPLE", 0), sum(row["samples"] for row in page["rows"]),
-                     sum(line["type"] == "SAMPLE" for line in self.lines("dump", "-i", entry["path"])))
+                     sum(line["type"] == "SAMPLE"
+                         for line in self.lines("dump", "-i", entry["path"])))
             self.assertEqual(found, (int(entry["samples"]),) * 3, entry["file"])
             self.assertFalse(stats["truncated"] or page["truncated"], entry["file"])
 
     def test_each_record_comes_back_as_the_same_bytes(self):
-        for path in [entry["path"] for entry in manifest()] + list(FOLDER.glob("recordings/*/*.data")):
+        for path in [entry["path"]
+                     for entry in manifest()] + list(FOLDER.glob("recordings/*/*.data")):
             same, count = subprocess.check_output(["ktoll-rewrite", path]).split()
             self.assertEqual(same, count, path)
 
@@ -69,7 +72,8 @@ class Corpus(Case):
                 theirs = merged(self.theirs(program, entry["path"]))
                 # perf adds samples of a group's other counters, and calls any thread outside the
                 # recorder's pid namespace the idle one.
-                if sum(row["samples"] for row in theirs) != int(entry["samples"]) or "microsoft" in entry["file"]:
+                if sum(row["samples"]
+                       for row in theirs) != int(entry["samples"]) or "microsoft" in entry["file"]:
                     continue
                 ours = merged(self.page("profile", "--by", "comm,dso", "-i", entry["path"])["rows"])
                 for key in "samples", "period":
@@ -84,7 +88,9 @@ class PlantedLoad(Case):
     def each(self, names):
         for folder in sorted(FOLDER.glob("recordings/6.*")):
             for name in names:
-                yield folder / name, ["-i", folder / f"{name}.data", "--kallsyms", folder / "kallsyms.zst"]
+                yield folder / name, [
+                    "-i", folder / f"{name}.data", "--kallsyms", folder / "kallsyms.zst"
+                ]
 
     def test_counts_and_wall_time_are_perf_kworks(self):
         """perf has a row for each work struct, and one for a shared line."""
@@ -117,22 +123,42 @@ class PlantedLoad(Case):
                      for line in base.with_suffix(".truth.txt").read_text().splitlines()[1:]}
             page = self.page("report", *source, "--by", "work")
             self.assertEqual(page["lost"]["total"], 0, base)
-            keys = {"edu_a": {"name": "edu_a"}, "edu_b": {"name": "edu_b"},
-                    "edu_c_hard": {"name": "edu_c", "kind": "handler"}, "tasklet": {"name": "TASKLET"},
-                    **{f"w_{name}": {"name": f"plant_{name}_fn"}
-                       for name in ("bound", "unbound", "sleep", "many", "cross")}}
+            keys = {
+                "edu_a": {
+                    "name": "edu_a"
+                },
+                "edu_b": {
+                    "name": "edu_b"
+                },
+                "edu_c_hard": {
+                    "name": "edu_c",
+                    "kind": "handler"
+                },
+                "tasklet": {
+                    "name": "TASKLET"
+                },
+                **{
+                    f"w_{name}": {
+                        "name": f"plant_{name}_fn"
+                    }
+                    for name in ("bound", "unbound", "sleep", "many", "cross")
+                }
+            }
             if base.parent.name == "6.12":
                 keys["edu_c_thread"] = {"name": "edu_c", "kind": "irq_thread"}
                 sleeper = self.row(page["rows"], name="plant_sleep_fn")
                 self.assertLess(sleeper["self_ns"], sleeper["wall_ns"] / 5, base)
             for planted, key in keys.items():
-                row, (count, _, _, _, wall_us, _, _, declined) = self.row(page["rows"], **key), truth[planted]
-                self.assertEqual((row["count"], row.get("declined", 0)), (count + declined, declined), base)
+                row, (count, _, _, _, wall_us, _, _, declined) = self.row(page["rows"],
+                                                                          **key), truth[planted]
+                self.assertEqual((row["count"], row.get("declined", 0)),
+                                 (count + declined, declined), base)
                 self.assertGreaterEqual(row["wall_ns"], wall_us * 1000, (base, planted))
                 if base.name not in KWORK:
                     self.assertLess((row["wall_ns"] - row["max_wall_ns"]) / 1000,
                                     wall_us + 150 * row["count"], (base, planted))
-            self.assertEqual(self.row(page["rows"], name="plant_cross_fn")["wait"]["count"], 20, base)
+            self.assertEqual(
+                self.row(page["rows"], name="plant_cross_fn")["wait"]["count"], 20, base)
             self.assertEqual(self.row(page["rows"], name="edu_a")["line_count"], 170, base)
 
     def test_tasks_waits_are_perf_scheds(self):

@@ -102,7 +102,8 @@ class OfPerf(Case):
         return self.folder / name
 
     def test_a_vmlinux_is_moved_to_where_the_kernel_was(self):
-        kernel = self.compile("vmlinux", '''asm(".text; _text: .skip 0x100; .type work_fn, %function;"
+        kernel = self.compile(
+            "vmlinux", '''asm(".text; _text: .skip 0x100; .type work_fn, %function;"
             "work_fn: .skip 16; .size work_fn, 16");''', "-static")
         page = self.page("report", *self.file, "--vmlinux", kernel)
         self.assertEqual(self.row(page["rows"], kind="work")["name"], "work_fn")
@@ -112,10 +113,12 @@ class OfPerf(Case):
         (self.folder / "root").mkdir()
         program = self.compile("root/app", '''asm(".text; .type found, %function;"
             "found: .skip 8192; .size found, 8192");''', "-shared", "-Wl,--build-id=0xabcdef01")
-        for build_id, path, flags, function in (
-                ("abcdef01", str(program), [], "found"), ("abcdef02", str(program), [], "[app]"),
-                (None, str(program), [], "[app]"), ("abcdef01", "/app", ["--symfs", "root"], "found"),
-                ("abcdef02", "/app", ["--symfs", "root"], "[app]")):
+        for build_id, path, flags, function in (("abcdef01", str(program), [],
+                                                 "found"), ("abcdef02", str(program), [], "[app]"),
+                                                (None, str(program), [], "[app]"),
+                                                ("abcdef01", "/app", ["--symfs", "root"],
+                                                 "found"), ("abcdef02", "/app", ["--symfs",
+                                                                                 "root"], "[app]")):
             scene = made.Made()
             scene.event("cycles", 0, 0)
             scene.mmap(7, 0x400000, 0x4000, 0, path)
@@ -123,7 +126,8 @@ class OfPerf(Case):
             if build_id:
                 entry = scene.pack("i24s", -1, bytes.fromhex(build_id)) + made.text(path)
                 scene.features[2] = scene.pack("IHH", 0, made.USER, 8 + len(entry)) + entry
-            self.assertEqual(self.folded("-i", self.save(scene.file()), *flags), {f":7;{function}": 1})
+            self.assertEqual(self.folded("-i", self.save(scene.file()), *flags),
+                             {f":7;{function}": 1})
 
     def test_each_event_is_profiled_apart_and_weighed_by_period(self):
         scene = made.Made()
@@ -133,9 +137,11 @@ class OfPerf(Case):
             scene.sample(event, 5, 0, tid, 1, misc=made.USER, period=period)
         file = ["-i", self.save(scene.file())]
         rows = self.page("profile", *file, "--by", "comm")["rows"]
-        self.assertEqual([(row["event"], row["comm"], row["samples"], row["period"]) for row in rows],
-                         [("cycles:u", ":8", 1, 97), ("cycles:u", ":7", 2, 3), ("faults", ":7", 1, 1)])
-        self.assertRegex(self.ktoll("profile", *file).stdout, rb"(?s)97.00% +1 +:8.*Samples of faults")
+        self.assertEqual([(row["event"], row["comm"], row["samples"], row["period"])
+                          for row in rows], [("cycles:u", ":8", 1, 97), ("cycles:u", ":7", 2, 3),
+                                             ("faults", ":7", 1, 1)])
+        self.assertRegex(
+            self.ktoll("profile", *file).stdout, rb"(?s)97.00% +1 +:8.*Samples of faults")
         self.assertEqual(self.folded(*file, "-e", "faults"), {":7;[unknown]": 1})
         self.assertEqual(sum(self.folded(*file, "-e", "cycles").values()), 3)
 
