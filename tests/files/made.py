@@ -9,7 +9,7 @@ SERVER_PID = 1 << 31
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD
 KERNEL, USER = 1, 2
 IN_KERNEL, IN_USER = 2**64 - 128, 2**64 - 512
-FLAG_FREQ, FLAG_SAMPLE_ID_ALL = 10, 18
+FLAG_FREQ, FLAG_SAMPLE_ID_ALL, FLAG_WRITE_BACKWARD = 10, 18, 27
 ROUND = 68
 COMMON = [("unsigned short common_type", "H"), ("unsigned char common_flags", "B"),
           ("unsigned char common_preempt_count", "B"), ("int common_pid", "i")]
@@ -36,6 +36,7 @@ class Made:
         self.order, self.sample_id_all, self.attr_size = order, sample_id_all, attr_size
         self.events, self.formats, self.records, self.features = [], {}, [], {}
         self.features[3] = self.sized("made-up")
+        self.flags = [FLAG_SAMPLE_ID_ALL] * sample_id_all
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
@@ -45,7 +46,7 @@ class Made:
 
     def event(self, name, kind, config, fields=USUAL, period=1, hz=0, read_format=0, extra=(0, 0),
               branches=0, regs=0):
-        bits = [FLAG_FREQ] * bool(hz) + [FLAG_SAMPLE_ID_ALL] * self.sample_id_all
+        bits = [FLAG_FREQ] * bool(hz) + self.flags
         flags = sum(1 << (63 - bit if self.order == ">" else bit) for bit in bits)
         attr = self.pack("IIQQQQQIIQQQQIiQ", kind, self.attr_size, config, hz or period, fields,
                          read_format, flags, 0, 0, *extra, branches, regs, 0, 0, regs)

@@ -15,8 +15,9 @@ STATES = '"%s", __print_flags(REC->prev_state, "|", { 1, "S" }, { 2, "D" }, { 12
 VECTORS = '"%u %s", REC->vec, __print_symbolic(REC->vec, { 3, "NET_RX" }, { 6, "TASKLET" })'
 
 
-def kernel_tracepoints(order, switches):
+def kernel_tracepoints(order, switches, flags=()):
     out = Made(order)
+    out.flags += flags
     pointers = [("void * work", "Q"), ("void * function", "Q")]
     out.tracepoint("irq:irq_handler_entry", [("int irq", "i"), ("__data_loc char[] name", "loc")])
     out.tracepoint("irq:irq_handler_exit", [("int irq", "i"), ("int ret", "i")])

@@ -77,6 +77,20 @@ class OfPerf(Case):
         self.refuses("sched:sched_switch of whole CPUs", "top", *file)
         self.assertIn("with -a", " ".join(self.page("report", *file)["notes"]))
 
+    def test_overwritten_rings_start_each_at_its_own_time(self):
+        scene = scenes.kernel_tracepoints("<", True, [made.FLAG_WRITE_BACKWARD])
+        start = len(scene.records)
+        scenes.add_turns(scene, 0, range(8, 10))
+        scenes.add_turns(scene, 1, range(10))
+        scene.records[start:] = reversed(scene.records[start:])
+        page = self.page("top", "-i", self.save(scene.file()))
+        self.assertEqual([cpu["elapsed_ns"] for cpu in page["cpus"]], [192 * US, 992 * US])
+        self.assertEqual(page["lost"]["total"], 0)
+
+    def test_sampled_tracepoints_are_noted(self):
+        scene = scenes.kernel_tracepoints("<", True, [made.FLAG_FREQ])
+        self.refuses("without perf's -F", "report", "-i", self.save(scene.file()), status=0)
+
     def test_lost_records_break_no_pairs(self):
         scene = scenes.kernel_work(turns=3)
         start = next(at for at, record in enumerate(scene.records)

@@ -141,7 +141,7 @@ static void seat(struct kt_follower *follower, struct kt_followed_cpu *cpu,
 	announce(follower, at, handle);
 	if (!cpu->on) {
 		put_edge(follower, at, KT_EDGE_OPEN, 0, 0, handle);
-		follower->out[-1].time = cpu->last ? at->time : follower->start;
+		follower->out[-1].time = cpu->last || !follower->start ? at->time : follower->start;
 	} else if (has_switches(follower)) {
 		thread->in_softirq = follower->threads.at[cpu->handle].in_softirq;
 		follower->threads.at[cpu->handle].in_softirq = false;

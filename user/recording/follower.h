@@ -27,7 +27,7 @@ struct kt_followed_cpu {
 
 struct kt_follower {
 	struct kt_taps *taps;
-	uint64_t start; /* Of the recording. */
+	uint64_t start; /* Of the recording; 0 if each CPU starts with its first edge. */
 	uint32_t cgroup;
 	KT_VEC(struct kt_followed) threads;
 	KT_VEC(uint32_t) spare;

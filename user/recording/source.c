@@ -303,7 +303,9 @@ static bool take(struct kt_recording *recording, struct kt_event **events, size_
 	*count = kt_merge_take(&recording->merge, recording->order.complete, events);
 	if (!*count || !recording->taps.classes)
 		return true;
-	recording->follower.start = recording->first;
+	/* Rings that were overwritten each start at a time of their own. */
+	recording->follower.start =
+		recording->file->attrs.none.codec.attr.write_backward ? 0 : recording->first;
 	return (kt_follower_follow(&recording->follower, events, count) || kt_no_memory(error)) &&
 	       (!recording->plan.names_at_once || kt_recording_name(recording, error));
 }

@@ -199,11 +199,16 @@ bool kt_taps_init(struct kt_taps *taps, const struct kt_file *file, struct kt_ca
 	for (size_t i = 0; i < count; i++)
 		bind(&taps->by_attr.at[i], file->attrs.all.at[i]);
 	for (size_t i = 0; i < count; i++) {
+		const struct perf_event_attr *of = &file->attrs.all.at[i]->codec.attr;
 		struct kt_tap *tap = &taps->by_attr.at[i];
 
 		/* The switches of some tasks say nothing of how long the others ran. */
 		tap->on = tap->on && !(taps->follows_tasks && tap->group >= KT_TAP_SWITCHES) &&
 			  is_of_use(taps, file, i);
+		if (tap->on && (of->freq || of->sample_period > 1))
+			kt_catalog_note(catalog, "the tracepoints were sampled, so any figure may "
+						 "fall short; record them without perf's -F and "
+						 "-c");
 		if (tap->on && !turn_on(taps, tap, file->attrs.all.at[i]->tracepoint))
 			return false;
 	}
