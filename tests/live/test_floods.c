@@ -58,7 +58,9 @@ static void short_lived_processes_lose_no_time(void **state)
 			load_cpu(), processes);
 	doc = job_json(&job, 0);
 	assert_no_loss_in_flood(doc);
-	assert_int_equal(sum(doc, "tasks", "threads", "comm=fork"), processes + 1);
+	/* After a switch that the kernel hides, a child can be taken for another thread's. */
+	assert_between(sum(doc, "tasks", "threads", "comm=fork"),
+		       processes + 1 - number(doc, "lost.missed_switch"), processes + 1);
 	assert_int_equal(json_array_size(member(doc, "tasks")), 1);
 	assert_near(sum(doc, "cgroups", "self_ns", " "), sum(doc, "cpus", "task_ns", " "), 0.001);
 }
