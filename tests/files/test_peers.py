@@ -27,7 +27,8 @@ class Peers(Case):
             self.assertEqual(self.page("profile")["sampling"]["taken"], len(samples))
             for program in perfs():
                 done = perf(program, "script", "-G", "-F", "event,ip,sym", cwd=self.folder)
-                self.assertEqual(done.stdout.count(samples[0]["event"]), len(samples), done.stderr)
+                self.assertEqual(done.stdout.count(samples[0]["event"] + ":"), len(samples),
+                                 done.stderr)
                 self.assertIn("net_rx_action", done.stdout)
 
     @needs_perf
@@ -38,7 +39,7 @@ class Peers(Case):
             cat = subprocess.Popen(["cat", path], stdout=subprocess.PIPE)
             done = perf(program, "script", "-G", "-i", "-", stdin=cat.stdout)
             cat.communicate()
-            self.assertEqual(done.stdout.count(f" {sampling['event']}"), sampling["taken"],
+            self.assertEqual(done.stdout.count(f" {sampling['event']}:"), sampling["taken"],
                              done.stderr)
 
     @unittest.skipUnless(shutil.which("samply"), "samply is not installed")

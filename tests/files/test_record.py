@@ -62,12 +62,12 @@ class Record(Case):
             self.assertAlmostEqual(same["self_ns"], task["self_ns"], delta=task["self_ns"] / 10)
 
     def test_it_reads_the_same_without_root_the_programs_or_proc(self):
-        self.ktoll("record", "--", "sh", "-c",
-                   'cp "$(command -v ktoll-load)" . && ./ktoll-load spin 0.3')
+        script = 'cp "$(command -v ktoll-load)" . && ./ktoll-load spin 0.3 && ./ktoll-load udp 0.2'
+        self.ktoll("record", "--", "sh", "-c", script)
         (self.folder / "ktoll-load").unlink()
         here = self.ktoll("profile", "--command-only", "--format", "folded").stdout.decode()
         self.assertRegex(here, r"main;.*spin")
-        self.assertRegex(here, r"(?i)sys_|fault")
+        self.assertIn("net_rx_action", here)
         there = self.in_namespace(
             'cp "$(command -v ktoll)" .; chmod 755 .; mount -t tmpfs none /proc; '
             "setpriv --reuid 65534 ./ktoll profile --command-only --format folded -i - <perf.data")
