@@ -13,12 +13,12 @@ JOBS := -j$(shell nproc)
 
 TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
-LIBRARIES := libbpf libelf libdw jansson libzstd zlib
+LIBRARIES := libbpf libelf libdw jansson libzstd zlib liblzma
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -pthread
+KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
 # Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
 BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -ffreestanding $(WARNINGS) -Wno-unused-parameter \
 	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell uname -m)-linux-gnu \
@@ -37,7 +37,7 @@ TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
 all: $(BUILD)/ktoll
 
-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-rewrite $(C_TESTS)
+programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/ktoll-rewrite $(C_TESTS)
 
 vpath %.bpf.c bpf tools/floor
 
@@ -74,6 +74,9 @@ $(BUILD)/ktoll-floor: $(BUILD)/tools/floor/floor.o
 $(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
 $(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -lcmocka -o $@
+
+$(BUILD)/ktoll-stacks: tests/programs/stacks.c
+	$(CC) $(KT_CFLAGS) -Wno-unused-parameter -O2 -g -fomit-frame-pointer $< -pthread -o $@
 
 $(BUILD)/ktoll-rewrite: $(BUILD)/tests/files/rewrite.o $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@

@@ -29,7 +29,7 @@ struct trace *trace_start(uint32_t hz)
 	if (hz)
 		must_work(kt_kallsyms_load(&trace->kallsyms, &error));
 	must_work(trace->live = kt_live_create(&plan, &trace->catalog, &trace->kallsyms, &error));
-	profile.sampling = *kt_live_sampling(trace->live);
+	profile.sampling = kt_live_sampler(trace->live)->how;
 	profile.filter = &trace->filter;
 	profile.catalog = &trace->catalog;
 	profile.kallsyms = &trace->kallsyms;

@@ -140,17 +140,19 @@ static void tick(struct bench *bench, uint64_t time)
 static void start(struct bench *bench, bool hardware)
 {
 	static const enum kt_form forms[] = { KT_FORM_VECTOR, KT_FORM_HANDLER, KT_FORM_SOFTIRQ };
+	static const struct kt_sampled_event events[] = { { "cpu-clock", 1000, KT_ROLE_CLOCK },
+							  { "cycles", 1000, KT_ROLE_COUNTER } };
 
 	*bench = (struct bench){ .filter.classes = ~0U };
 	for (int i = 0; i < WORKS; i++)
 		kt_catalog_add_work(&bench->catalog,
 				    &(struct kt_work){ .form = forms[i], .name = "" });
-	require(kt_pipeline_init(
-		&bench->pipeline, &(struct kt_replay_options){ 0 },
-		&(struct kt_profile_options){ .sampling = { .hz = 1000, .hardware = hardware },
-					      .filter = &bench->filter,
-					      .catalog = &bench->catalog,
-					      .max_frames = 1 }));
+	require(kt_pipeline_init(&bench->pipeline, &(struct kt_replay_options){ 0 },
+				 &(struct kt_profile_options){
+					 .sampling = { &events[hardware], 1, hardware ? 0 : KT_MS },
+					 .filter = &bench->filter,
+					 .catalog = &bench->catalog,
+					 .max_frames = 1 }));
 	edge(bench, 1, KT_EDGE_OPEN, 0);
 }
 

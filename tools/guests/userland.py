@@ -10,7 +10,7 @@ from kernels import BOOKWORM, CROSS
 
 ARM64_PACKAGES = """libbpf-dev libbpf1 libelf-dev libelf1 libdw-dev libdw1 libjansson-dev
     libjansson4 libcmocka-dev libcmocka0 zlib1g zlib1g-dev libzstd1 libzstd-dev liblzma5
-    libbz2-1.0""".split()
+    libbz2-1.0 liblzma-dev libiberty-dev""".split()
 
 
 def fetch_sysroot(cache: Path, arch: str) -> Path:
@@ -28,7 +28,7 @@ def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     folders = [sysroot / "usr/lib/aarch64-linux-gnu", sysroot / "lib/aarch64-linux-gnu"]
     run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
         f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true",
-        "KT_LIBS=-lbpf -lelf -ldw -ljansson -lzstd -lz -lm -pthread",
+        "KT_LIBS=-lbpf -lelf -ldw -ljansson -lzstd -lz -llzma -liberty -lm -pthread",
         f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
         f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "programs")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]

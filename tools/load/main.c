@@ -20,10 +20,7 @@ long must(long result, const char *what)
 
 static uint64_t cpu_time(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * KT_SECOND + (uint64_t)now.tv_nsec;
+	return kt_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static int by_value(const void *a, const void *b)

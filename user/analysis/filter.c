@@ -8,6 +8,38 @@ static bool matches(const char *pattern, const char *name)
 	return !strcasecmp(pattern, name) || !fnmatch(pattern, name, FNM_CASEFOLD);
 }
 
+static bool any_matches(const struct kt_patterns *patterns, const char *name, bool if_none)
+{
+	kt_vec_each(pattern, &patterns->list)
+		if (!strcmp(*pattern, name) || !fnmatch(*pattern, name, 0))
+			return true;
+	return if_none && !patterns->list.count;
+}
+
+void kt_filter_deinit(struct kt_filter *filter)
+{
+	kt_vec_free(&filter->pids.list);
+	kt_vec_free(&filter->tids.list);
+	kt_vec_free(&filter->comms.list);
+	kt_vec_free(&filter->excluded_ids.list);
+	kt_vec_free(&filter->excluded_comms.list);
+	kt_vec_free(&filter->objects.list);
+	kt_vec_free(&filter->functions.list);
+	free(filter->cgroup);
+}
+
+bool kt_filter_comm(const struct kt_filter *filter, const char *comm)
+{
+	return any_matches(&filter->comms, comm, true) &&
+	       !any_matches(&filter->excluded_comms, comm, false);
+}
+
+bool kt_filter_code(const struct kt_filter *filter, const char *object, const char *function)
+{
+	return any_matches(&filter->objects, object, true) &&
+	       any_matches(&filter->functions, function, true);
+}
+
 bool kt_filter_name(const struct kt_filter *filter, const char *name)
 {
 	return !filter->name || matches(filter->name, name);
@@ -60,7 +92,8 @@ static bool lists(const struct kt_ids *ids, uint32_t id)
 bool kt_filter_has_threads(const struct kt_filter *filter)
 {
 	return filter->pids.list.count || filter->tids.list.count || filter->cgroup ||
-	       filter->command_only;
+	       filter->command_only || filter->comms.list.count ||
+	       filter->excluded_ids.list.count || filter->excluded_comms.list.count;
 }
 
 bool kt_filter_thread(const struct kt_filter *filter, const struct kt_catalog *catalog,
@@ -68,6 +101,9 @@ bool kt_filter_thread(const struct kt_filter *filter, const struct kt_catalog *c
 {
 	if ((filter->pids.list.count || filter->tids.list.count) &&
 	    !lists(&filter->pids, id->pid) && !lists(&filter->tids, id->tid))
+		return false;
+	if (lists(&filter->excluded_ids, id->pid) || lists(&filter->excluded_ids, id->tid) ||
+	    (*id->comm && !kt_filter_comm(filter, id->comm)))
 		return false;
 	return (!filter->command_only || id->of_command) &&
 	       kt_filter_cgroup(filter, catalog, cgroup);

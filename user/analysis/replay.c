@@ -248,6 +248,7 @@ static void switch_to(struct kt_host *host, const struct kt_event *edge,
 	struct kt_thread *from = &prev->reading.thread, *to = &next->reading.thread;
 	uint64_t begin = host->cpu.switched, wait_ns = KT_UNKNOWN;
 
+	host->previous = prev;
 	/* It may have had its turn on the blind CPU. */
 	if (host->replay->blind_cpus)
 		to->state = KT_ASLEEP;
@@ -455,6 +456,17 @@ const struct kt_replayed_thread *kt_replay_thread(const struct kt_replay *replay
 {
 	const struct kt_host *host = seeing_host(replay, cpu);
 
+	return host ? host->thread : NULL;
+}
+
+const struct kt_replayed_thread *kt_replay_sampled(const struct kt_replay *replay, uint32_t cpu,
+						   uint32_t tid)
+{
+	const struct kt_host *host = seeing_host(replay, cpu);
+
+	if (host && host->previous && host->thread->reading.id.tid != tid &&
+	    host->previous->reading.id.tid == tid)
+		return host->previous;
 	return host ? host->thread : NULL;
 }
 

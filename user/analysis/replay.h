@@ -12,6 +12,7 @@
 #define KT_DOING_TASK (KT_NONE - 1)
 #define KT_DOING_IDLE (KT_NONE - 2)
 #define KT_DOING_UNKNOWN (KT_NONE - 3) /* Its edges were lost. */
+#define KT_DOING_BLOCKED (KT_NONE - 4) /* Of a thread that is on no CPU. */
 
 struct kt_replayed_thread {
 	struct kt_thread_reading reading;
@@ -67,5 +68,9 @@ uint32_t kt_replay_doing(const struct kt_replay *replay, uint32_t cpu);
 /* Its innermost hard IRQ and its thread. Either may be NULL. */
 const struct kt_open *kt_replay_irq(const struct kt_replay *replay, uint32_t cpu);
 const struct kt_replayed_thread *kt_replay_thread(const struct kt_replay *replay, uint32_t cpu);
+
+/* Its thread, or the one before if that is `tid`: a switch is sampled after its edge. */
+const struct kt_replayed_thread *kt_replay_sampled(const struct kt_replay *replay, uint32_t cpu,
+						   uint32_t tid);
 
 #endif

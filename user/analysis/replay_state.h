@@ -16,6 +16,7 @@ struct kt_host {
 	uint64_t elapsed_ns;
 	uint64_t tallied[KT_COLUMNS];
 	struct kt_replayed_thread *thread;
+	struct kt_replayed_thread *previous;
 	KT_VEC(struct kt_stat *) stats; /* By work. */
 };
 

@@ -50,12 +50,17 @@ static inline void kt_closedir_at(DIR **dir)
 		closedir(*dir);
 }
 
-static inline uint64_t kt_now(void)
+static inline uint64_t kt_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * KT_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t kt_now(void)
+{
+	return kt_clock(CLOCK_MONOTONIC);
 }
 
 static inline uint32_t kt_power_of_two(uint32_t at_least)

@@ -6,7 +6,6 @@
 
 #include "capture/counters.h"
 #include "capture/procfs.h"
-#include "capture/sampler.h"
 #include "capture/stream.h"
 
 /* The longest that a CPU is expected to take between stamping an event and writing it. */
@@ -68,21 +67,28 @@ static bool create_probes(struct kt_live *live, struct kt_error *error)
 	return true;
 }
 
+static void measure_shift(struct kt_live *live)
+{
+	if (live->plan.sampling.other_clock)
+		live->feed.shift = (int64_t)(kt_clock(live->plan.sampling.clock) - kt_now());
+}
+
 static bool create_sampler(struct kt_live *live, struct kt_error *error)
 {
-	if (!kt_sampler_open(&live->sampler, &live->plan.sampling, &live->plan.sampled_cpus,
-			     live->catalog, error))
-		return false;
+	const struct kt_sampler_plan *plan = &live->plan.sampling;
+
 	live->feed.merge = &live->merge;
 	live->feed.whole_records = live->plan.whole_records;
-	kt_codec_init(&live->feed.codec, &live->sampler.attr, false);
-	if (!kt_procfs_modules(&live->feed, KT_LANE_PAST))
+	measure_shift(live);
+	if (!kt_sampler_open(&live->sampler, plan, &live->feed, live->plan.symfs, live->catalog,
+			     error))
+		return false;
+	if (!kt_procfs_modules(&live->feed))
 		return kt_no_memory(error);
-	if (live->plan.only_new_processes || live->plan.sampling.pid ||
-	    live->plan.sampling.kernel_frames_only)
+	if (live->plan.only_new_processes || plan->targets.command || plan->kernel_frames_only)
 		return true;
 	if (kt_procfs_is_ours())
-		return kt_procfs_scan(&live->feed, KT_LANE_PAST) || kt_no_memory(error);
+		return kt_procfs_scan(&live->feed, plan) || kt_no_memory(error);
 	kt_catalog_note(live->catalog, "/proc is not this pid namespace's, so programs that were "
 				       "running already have no symbols; mount a new /proc");
 	return true;
@@ -122,7 +128,7 @@ void kt_live_destroy(struct kt_live *live)
 	kt_names_deinit(&live->names);
 	kt_probes_deinit(&live->probes);
 	kt_merge_deinit(&live->merge);
-	kt_buffer_free(&live->feed.made);
+	kt_feed_deinit(&live->feed);
 	kt_tally_clear(&live->gathering);
 	free(live);
 }
@@ -180,6 +186,15 @@ static bool read_tables(struct kt_live *live, enum kt_cut cut, struct kt_error *
 	return true;
 }
 
+static bool advance(struct kt_live *live, uint64_t drained, struct kt_error *error)
+{
+	if (live->feed.unwinding && kt_unwinding_shortened(live->feed.unwinding))
+		kt_catalog_note(live->catalog, "unwinding fell behind, so some stacks were cut "
+					       "short to keep their samples; lower -F, or the size "
+					       "after dwarf");
+	return kt_feed_advance(&live->feed, drained, &live->complete) || kt_no_memory(error);
+}
+
 bool kt_live_poll(struct kt_live *live, struct kt_error *error)
 {
 	uint64_t now = kt_now();
@@ -197,10 +212,11 @@ bool kt_live_poll(struct kt_live *live, struct kt_error *error)
 		if (!kt_stream_mend(&live->stream, error))
 			return false;
 	}
+	measure_shift(live);
 	if (live->plan.sample && !kt_sampler_drain(&live->sampler, &live->feed, error))
 		return false;
 	live->complete = live->plan.sample || live->plan.probes.stream ? now - SLACK : UINT64_MAX;
-	return true;
+	return advance(live, now - SLACK / 2, error);
 }
 
 static void hand_over(struct kt_live *live, struct kt_tally *tally)
@@ -215,7 +231,7 @@ static void hand_over(struct kt_live *live, struct kt_tally *tally)
 bool kt_live_peek(struct kt_live *live, struct kt_tally *tally)
 {
 	live->gathering.end = kt_now();
-	if (!kt_counters_peek(&live->counters, &live->gathering))
+	if (live->plan.trace && !kt_counters_peek(&live->counters, &live->gathering))
 		return false;
 	hand_over(live, tally);
 	kt_live_take_losses(live, tally);
@@ -231,7 +247,8 @@ bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct
 	if (!last)
 		return true;
 	live->complete = UINT64_MAX;
-	if (live->plan.sample && !kt_sampler_stop(&live->sampler, &live->feed, error))
+	if (live->plan.sample && (!kt_sampler_stop(&live->sampler, &live->feed, error) ||
+				  !advance(live, UINT64_MAX, error)))
 		return false;
 	if (live->plan.trace && live->plan.probes.stream &&
 	    !kt_stream_drain(&live->stream, UINT64_MAX))
@@ -277,12 +294,22 @@ uint64_t kt_live_complete(const struct kt_live *live)
 	return live->complete;
 }
 
-const struct kt_sampling *kt_live_sampling(const struct kt_live *live)
+void kt_live_pause(struct kt_live *live, bool paused)
 {
-	return &live->sampler.how;
+	kt_sampler_pause(&live->sampler, paused);
 }
 
-const struct perf_event_attr *kt_live_attr(const struct kt_live *live)
+int kt_live_fd(const struct kt_live *live)
 {
-	return &live->sampler.attr;
+	return kt_sampler_fd(&live->sampler);
+}
+
+const struct kt_sampler *kt_live_sampler(const struct kt_live *live)
+{
+	return &live->sampler;
+}
+
+const struct kt_feed *kt_live_feed(const struct kt_live *live)
+{
+	return &live->feed;
 }

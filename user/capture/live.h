@@ -8,11 +8,9 @@
 #ifndef KT_CAPTURE_LIVE_H
 #define KT_CAPTURE_LIVE_H
 
-#include <linux/perf_event.h>
-
 #include "capture/probes.h"
+#include "capture/sampler.h"
 #include "model/event.h"
-#include "model/sampling.h"
 #include "model/tally.h"
 #include "symbols/kallsyms.h"
 
@@ -20,8 +18,8 @@ struct kt_live_plan {
 	bool trace;
 	struct kt_probe_plan probes;
 	bool sample;
-	struct kt_sampling sampling;
-	struct kt_cpus sampled_cpus;
+	struct kt_sampler_plan sampling;
+	const char *symfs;
 	bool only_new_processes; /* Those that run already need no names. */
 	bool whole_records; /* perf records come as KT_EVENT_RECORD. */
 };
@@ -46,10 +44,15 @@ const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until);
 /* Adds what the events taken since the last call showed to be lost. */
 void kt_live_take_losses(struct kt_live *live, struct kt_tally *tally);
 
+/* Of the sampling alone. */
+void kt_live_pause(struct kt_live *live, bool paused);
+
 uint64_t kt_live_period(const struct kt_live *live);
+/* Poll early when this is readable. It may be -1. */
+int kt_live_fd(const struct kt_live *live);
 uint64_t kt_live_started(const struct kt_live *live);
 uint64_t kt_live_complete(const struct kt_live *live);
-const struct kt_sampling *kt_live_sampling(const struct kt_live *live);
-const struct perf_event_attr *kt_live_attr(const struct kt_live *live);
+const struct kt_sampler *kt_live_sampler(const struct kt_live *live);
+const struct kt_feed *kt_live_feed(const struct kt_live *live);
 
 #endif

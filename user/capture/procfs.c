@@ -7,8 +7,7 @@
 #include "base/util.h"
 #include "model/tasks.h"
 
-/* The next entry that is a number, or 0. */
-static uint32_t next_id(DIR *dir)
+uint32_t kt_procfs_next(DIR *dir)
 {
 	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 		uint32_t id = strtoul(entry->d_name, NULL, 10);
@@ -19,29 +18,67 @@ static uint32_t next_id(DIR *dir)
 	return 0;
 }
 
-static bool scan_threads(struct kt_feed *feed, uint32_t lane, uint32_t pid)
+DIR *kt_procfs_threads(uint32_t pid)
 {
-	KT_AUTO_CLOSEDIR DIR *dir = NULL;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u/task", pid);
-	dir = opendir(path);
-	for (uint32_t tid; (tid = next_id(dir));) {
-		KT_AUTO_FREE char *comm = kt_read_text("%s/%u/comm", path, tid);
+	return opendir(path);
+}
+
+uint32_t kt_procfs_pid(uint32_t tid)
+{
+	KT_AUTO_FREE char *status = kt_read_text("/proc/%u/status", tid);
+	const char *pid = status ? strstr(status, "\nTgid:") : NULL;
+
+	/* A first thread that has ended stays for as long as there are others. */
+	if (!pid || (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n")))
+		return 0;
+	return strtoul(pid + strlen("\nTgid:"), NULL, 10);
+}
+
+/* A process's name has no folder, and is cut to 15 bytes. */
+static bool is_named(uint32_t pid, const char *name)
+{
+	KT_AUTO_FREE char *comm = kt_read_text("/proc/%u/comm", pid), *program = NULL;
+
+	if (!comm || strncmp(comm, name, 15) != 0)
+		return false;
+	program = kt_read_text("/proc/%u/cmdline", pid);
+	return strlen(name) <= 15 || (program && !strcmp(basename(program), name));
+}
+
+bool kt_procfs_find(const char *name, struct kt_ids *pids)
+{
+	KT_AUTO_CLOSEDIR DIR *proc = opendir("/proc");
+
+	for (uint32_t pid; (pid = kt_procfs_next(proc));)
+		if ((!name || is_named(pid, basename(name))) && (pid_t)pid != getpid() &&
+		    kt_procfs_pid(pid) && !kt_vec_push(&pids->list, pid))
+			return false;
+	return true;
+}
+
+static bool scan_threads(struct kt_feed *feed, uint32_t pid)
+{
+	KT_AUTO_CLOSEDIR DIR *dir = kt_procfs_threads(pid);
+
+	for (uint32_t tid; (tid = kt_procfs_next(dir));) {
+		KT_AUTO_FREE char *comm = kt_read_text("/proc/%u/task/%u/comm", pid, tid);
 		struct kt_record record = { PERF_RECORD_COMM, .body = { .pid = pid, .tid = tid } };
 
 		if (!comm)
 			continue;
 		kt_trim_comm(comm);
 		record.body.text = kt_record_text(comm);
-		if (!kt_feed_made_up(feed, lane, &record))
+		if (!kt_feed_record(feed, &record))
 			return false;
 	}
 	return true;
 }
 
 /* A line is: START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. */
-static bool add_mapping(struct kt_feed *feed, uint32_t lane, uint32_t pid, char *line)
+static bool add_mapping(struct kt_feed *feed, uint32_t pid, char *line, bool with_data)
 {
 	struct kt_record record = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
 				    .body = { .pid = pid,
@@ -51,8 +88,12 @@ static bool add_mapping(struct kt_feed *feed, uint32_t lane, uint32_t pid, char 
 
 	record.body.address = strtoull(line, &line, 16);
 	record.body.length = strtoull(line + 1, &line, 16) - record.body.address;
-	if (strnlen(line, 6) < 6 || line[3] != 'x')
+	if (strnlen(line, 6) < 6 || (line[3] != 'x' && !with_data))
 		return true;
+	if (line[3] != 'x') {
+		record.misc |= PERF_RECORD_MISC_MMAP_DATA;
+		record.body.prot = PROT_READ | (line[2] == 'w' ? PROT_WRITE : 0);
+	}
 	record.body.offset = strtoull(line + 6, &line, 16);
 	record.body.major = strtoul(line, &line, 16);
 	record.body.minor = strtoul(line + 1, &line, 16);
@@ -60,10 +101,10 @@ static bool add_mapping(struct kt_feed *feed, uint32_t lane, uint32_t pid, char 
 	line += strspn(line, " ");
 	line[MIN(strcspn(line, "\n"), PATH_MAX)] = '\0';
 	record.body.text = kt_record_text(*line ? line : "//anon");
-	return kt_feed_made_up(feed, lane, &record);
+	return kt_feed_record(feed, &record);
 }
 
-static bool scan_mappings(struct kt_feed *feed, uint32_t lane, uint32_t pid)
+static bool scan_mappings(struct kt_feed *feed, uint32_t pid, bool with_data)
 {
 	KT_AUTO_FCLOSE FILE *file = NULL;
 	KT_AUTO_FREE char *line = NULL;
@@ -73,23 +114,39 @@ static bool scan_mappings(struct kt_feed *feed, uint32_t lane, uint32_t pid)
 	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
 	file = fopen(path, "re");
 	while (file && getline(&line, &capacity, file) > 0)
-		if (!add_mapping(feed, lane, pid, line))
+		if (!add_mapping(feed, pid, line, with_data))
 			return false;
 	return true;
 }
 
-bool kt_procfs_scan(struct kt_feed *feed, uint32_t lane)
+static bool scan(struct kt_feed *feed, const struct kt_sampler_plan *plan, uint32_t pid)
 {
-	KT_AUTO_CLOSEDIR DIR *proc = opendir("/proc");
+	return scan_threads(feed, pid) &&
+	       (plan->only_names || scan_mappings(feed, pid, plan->data_addresses));
+}
 
-	for (uint32_t pid; (pid = next_id(proc));)
-		if (!scan_threads(feed, lane, pid) || !scan_mappings(feed, lane, pid))
+static bool scan_listed(struct kt_feed *feed, const struct kt_sampler_plan *plan,
+			const struct kt_ids *ids)
+{
+	for (size_t i = 0; ids && i < ids->list.count; i++)
+		if (!scan(feed, plan, kt_procfs_pid(ids->list.at[i])))
 			return false;
 	return true;
+}
+
+bool kt_procfs_scan(struct kt_feed *feed, const struct kt_sampler_plan *plan)
+{
+	KT_AUTO_CLOSEDIR DIR *proc = kt_targets_are_tasks(&plan->targets) ? NULL : opendir("/proc");
+
+	for (uint32_t pid; (pid = kt_procfs_next(proc));)
+		if (!scan(feed, plan, pid))
+			return false;
+	return scan_listed(feed, plan, plan->targets.pids) &&
+	       scan_listed(feed, plan, plan->targets.tids);
 }
 
 /* A line is: NAME SIZE USES USERS STATE ADDRESS. A hidden address is 0. */
-bool kt_procfs_modules(struct kt_feed *feed, uint32_t lane)
+bool kt_procfs_modules(struct kt_feed *feed)
 {
 	KT_AUTO_FREE char *text = kt_read_text("/proc/modules");
 
@@ -104,7 +161,7 @@ bool kt_procfs_modules(struct kt_feed *feed, uint32_t lane)
 		record.body.text = kt_record_text(name);
 		record.body.length = strtoull(line + length, NULL, 10);
 		record.body.address = address ? strtoull(address, NULL, 16) : 0;
-		if (record.body.address && !kt_feed_made_up(feed, lane, &record))
+		if (record.body.address && !kt_feed_record(feed, &record))
 			return false;
 	}
 	return true;

@@ -30,6 +30,9 @@ enum cli_group {
 	CLI_EXPORT = 1 << 17,
 	CLI_DUMP = 1 << 18,
 	CLI_JSON = 1 << 19,
+	CLI_EVENTS = 1 << 20,
+	CLI_SAMPLED_EVENTS = 1 << 21,
+	CLI_STAT = 1 << 22,
 	CLI_VIEW = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_THREADS | CLI_NAMES | CLI_ROWS |
 		   CLI_JSON,
 	CLI_SAMPLES = CLI_SAMPLER | CLI_SYMBOLS | CLI_STACKS,
@@ -54,7 +57,16 @@ struct cli_request {
 	const char *input; /* NULL when live. */
 	bool chose_input;
 	const char *output;
-	const char *event;
+	char *events; /* All that -e named. */
+	struct kt_specs specs; /* The same, when live. */
+	struct kt_patterns words;
+	const char *awaited;
+	const char *control;
+	uint64_t delay_ns;
+	const char *baseline;
+	const struct kt_result *baseline_result;
+	bool untraced;
+	bool unscaled;
 	uint64_t size_limit;
 	bool compress;
 	bool exports;
@@ -68,7 +80,8 @@ struct cli_request {
 	bool all_cpus;
 	bool call_chains;
 	uint32_t max_frames;
-	struct kt_sampling sampling;
+	struct kt_naming naming;
+	struct kt_sampler_plan sampling;
 	struct kt_filter filter;
 	struct kt_page page;
 };
@@ -83,6 +96,7 @@ struct cli_command {
 	const char *name;
 	const char *job;
 	const char *example;
+	const char *words; /* What may follow it besides options, or NULL. */
 	unsigned int groups;
 	unsigned int classes; /* When -k is not given. */
 	unsigned int vital; /* Classes that it cannot do without. */
@@ -99,7 +113,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_summary, cli_report, cli_latency, cli_timehist, cli_top,
-	cli_profile, cli_record, cli_dump, cli_export, cli_doctor;
+	cli_profile, cli_record, cli_stat, cli_list, cli_dump, cli_export, cli_doctor;
 /* It ends with NULL. */
 extern const struct cli_command *const cli_commands[];
 extern const struct cli_sort_key cli_work_sort_keys[];
@@ -110,6 +124,26 @@ void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan);
 /* Each runs a view, and returns the exit status. The first takes live data or a recording. */
 int cli_run_view(struct cli_request *request);
 int cli_play(struct cli_request *request);
+/* Reads the baseline, and then runs the view. */
+int cli_compare(struct cli_request *request);
+
+bool cli_has_ids(const struct cli_request *request);
+/* There is a command, and no option names another target. */
+bool cli_is_about_command(const struct cli_request *request);
+/* Has the kernel follow the command, or else any tasks that were named. */
+void cli_follow_tasks(const struct cli_request *request, struct kt_live_plan *plan,
+		      bool only_command);
+/* For commands that can do without kernel work: whether it is traced. */
+void cli_plan_tracing(struct cli_request *request, struct kt_live_plan *plan,
+		      struct kt_catalog *catalog);
+/* Adds the samples and the edges that label them. */
+void cli_plan_samples(struct cli_request *request, struct kt_live_plan *plan);
+void cli_show_attrs(const struct kt_sampler_plan *plan);
+/* Waits for any program that the user named, and makes its processes targets. */
+bool cli_await(struct cli_request *request, struct kt_error *error);
+bool cli_targets_have_ended(const struct cli_request *request);
+/* Each event and each program that is sampled takes descriptors. A command inherits the limit. */
+void cli_allow_many_files(void);
 
 /*
  * Ctrl-C, SIGTERM and a hang-up; or just one signal. A second one, over a second later,
@@ -119,6 +153,7 @@ void cli_catch_interrupts(void);
 void cli_catch_interrupt(int number);
 bool cli_interrupted(void);
 
+const char *cli_input_name(const struct cli_request *request);
 /* Puts the recording's name before the error's text. */
 void cli_blame_input(const struct cli_request *request, struct kt_error *error);
 /* If the reader has gone, the error's text is empty. */

@@ -54,9 +54,9 @@ static void find_notes(struct visit *visit, const char *check)
 		find(visit, check, LIMITED, kt_intern_at(notes, visit->notes_taken));
 }
 
-/* Runs a source for an instant. `sampling` gets the way in which it sampled. */
-static bool try_plan(struct visit *visit, const struct kt_live_plan *plan,
-		     struct kt_sampling *sampling, struct kt_error *error)
+/* Runs a source for an instant. `*by_timer` tells how it sampled, if it did. */
+static bool try_plan(struct visit *visit, const struct kt_live_plan *plan, bool *by_timer,
+		     struct kt_error *error)
 {
 	struct kt_live *live = kt_live_create(plan, &visit->catalog, &visit->kallsyms, error);
 	KT_CLEANUP(kt_tally_clear) struct kt_tally tally;
@@ -65,7 +65,7 @@ static bool try_plan(struct visit *visit, const struct kt_live_plan *plan,
 	kt_tally_init(&tally);
 	ok = live && kt_live_start(live, error) && kt_live_cut(live, true, &tally, error);
 	if (ok)
-		*sampling = *kt_live_sampling(live);
+		*by_timer = kt_sampling_find(&kt_live_sampler(live)->how, KT_ROLE_CLOCK) != KT_NONE;
 	kt_live_destroy(live);
 	return ok;
 }
@@ -74,28 +74,27 @@ static void check_tracing(struct visit *visit)
 {
 	struct kt_live_plan plan = { .trace = true,
 				     .probes = { .needs = KT_NEED_ALL, .stream = true } };
-	struct kt_sampling sampling;
 	struct kt_error error;
 
-	if (try_plan(visit, &plan, &sampling, &error))
+	if (try_plan(visit, &plan, &(bool){ 0 }, &error))
 		find(visit, "tracing", FINE, "the BPF programs load, attach and run");
 	else
 		find(visit, "tracing", BROKEN, error.text);
 	find_notes(visit, "tracing");
 }
 
-static void check_sampling(struct visit *visit, const struct kt_sampling *wanted)
+static void check_sampling(struct visit *visit, const struct kt_sampler_plan *wanted)
 {
 	struct kt_live_plan plan = { .sample = true, .sampling = *wanted };
-	struct kt_sampling got;
 	struct kt_error error;
+	bool by_timer;
 
-	if (!try_plan(visit, &plan, &got, &error)) {
+	if (!try_plan(visit, &plan, &by_timer, &error)) {
 		find(visit, "sampling", BROKEN, error.text);
-		plan.sampling.pid = getpid();
-		if (try_plan(visit, &plan, &got, &error))
+		plan.sampling.targets.command = getpid();
+		if (try_plan(visit, &plan, &by_timer, &error))
 			find(visit, "sampling", LIMITED, "profile -- COMMAND works");
-	} else if (got.hardware) {
+	} else if (!by_timer) {
 		find(visit, "sampling", FINE, "CPU cycles, on every CPU");
 	} else {
 		find(visit, "sampling", LIMITED,

@@ -22,7 +22,20 @@ static void print_option(FILE *out, const struct cli_option *option)
 	snprintf(spelling, sizeof(spelling), "%c%c%c --%s %s", option->letter ? '-' : ' ',
 		 option->letter ? option->letter : ' ', option->letter ? ',' : ' ', option->name,
 		 option->value ? option->value : "");
-	fprintf(out, "  %-26s%s\n", spelling, option->help);
+	fprintf(out, "  %-27s%s\n", spelling, option->help);
+}
+
+/* Breaks the text at its blanks, to fit. */
+static void print_list(FILE *out, const char *label, const char *text)
+{
+	const size_t room = 80 - strlen(label) - 1;
+
+	for (size_t length; *text; text += length + !!text[length], label = "") {
+		length = strlen(text) <= room ?
+				 strlen(text) :
+				 (size_t)((const char *)memrchr(text, ' ', room) - text);
+		fprintf(out, "%-7s %.*s\n", label, (int)length, text);
+	}
 }
 
 void cli_print_help(FILE *out, const struct cli_command *command)
@@ -33,15 +46,21 @@ void cli_print_help(FILE *out, const struct cli_command *command)
 		print_commands(out);
 		return;
 	}
-	fprintf(out, "ktoll %s: %s\n\nUsage: ktoll %s [OPTIONS]%s\n\n", command->name, command->job,
-		command->name, command->groups & CLI_TRACE ? " [-- COMMAND [ARGUMENTS]]" : "");
+	fprintf(out, "ktoll %s: %s\n\nUsage: ktoll %s [OPTIONS]%s%s\n\n", command->name,
+		command->job, command->name, command->words ?: "",
+		command->groups & CLI_TRACE ? " [-- COMMAND [ARGUMENTS]]" : "");
 	for (const struct cli_option *option = cli_options; option->name; option++)
 		if (option->help && option->group & (command->groups | CLI_ANY))
 			print_option(out, option);
-	if (command->sort)
-		fprintf(out, "\n--sort: %s (%s)\n", cli_sort_choices(command, choices),
-			command->sort);
+	if (command->sort || command->by)
+		fputc('\n', out);
+	if (command->sort) {
+		cli_sort_choices(command, choices);
+		snprintf(choices + strlen(choices), sizeof(choices) - strlen(choices), " (%s)",
+			 command->sort);
+		print_list(out, "--sort:", choices);
+	}
 	if (command->by)
-		fprintf(out, "--by:   %s\n", cli_by_choices(command, choices));
+		print_list(out, "--by:  ", cli_by_choices(command, choices));
 	fprintf(out, "\nExample: %s\n", command->example);
 }

@@ -5,91 +5,8 @@
 
 #include "cli/values.h"
 
-#define DEFAULT_HZ 997
-/* The kernel's own default for kernel.perf_event_max_stack. */
-#define DEFAULT_FRAMES 127
-#define MOST_FRAMES 8192
 /* What getopt_long() returns for the first option that has no letter. */
 #define NO_LETTER 256
-
-const struct cli_command *const cli_commands[] = {
-	&cli_summary, &cli_report, &cli_latency, &cli_timehist, &cli_top, &cli_profile,
-	&cli_record,  &cli_dump,   &cli_export,	 &cli_doctor,	NULL,
-};
-
-#define TO(taker, member) cli_take_##taker, offsetof(struct cli_request, member)
-
-const struct cli_option cli_options[] = {
-	{ "duration", 'd', "SECONDS", CLI_TRACE, "trace for this long: 5, 500ms, 2m",
-	  TO(period, duration_ns) },
-	{ "use-bpf", 'b', NULL, CLI_TRACE, "trace until Ctrl-C", TO(flag, until_interrupt) },
-	{ "interval", 0, "SECONDS", CLI_TABLES, "print a new page this often",
-	  TO(period, interval_ns) },
-	{ "time", 0, "START,STOP", CLI_WINDOW, "only between these CLOCK_MONOTONIC seconds",
-	  TO(window, start) },
-	{ "input", 'i', "FILE", CLI_INPUT,
-	  "read this recording, or - for stdin (" CLI_USUAL_FILE ")", TO(text, input) },
-	{ "output", 'o', "FILE", CLI_OUTPUT, "write this file, or - for stdout", TO(text, output) },
-	{ "compress", 'z', NULL, CLI_RECORD, "compress the samples too, which samply cannot read",
-	  TO(flag, compress) },
-	{ "max-size", 0, "SIZE", CLI_RECORD, "stop before the file is larger: 500K, 100M",
-	  TO(size, size_limit) },
-	{ "header", 0, NULL, CLI_DUMP, "only the header, events and features", TO(flag, header) },
-	{ "stats", 0, NULL, CLI_DUMP, "only count the records of each type", TO(flag, stats) },
-	{ "dump-raw-trace", 'D', NULL, CLI_ROWS, NULL, TO(flag, dumps) },
-	{ "event", 'e', "EVENT", CLI_PROFILE, "only this one of a recording's events",
-	  TO(text, event) },
-	{ "kwork", 'k', "CLASSES", CLI_TRACE, "of irq, softirq, tasklet, workqueue, sched",
-	  TO(classes, filter) },
-	{ "cpu", 'C', "CPUS", CLI_TRACE, "only these CPUs: 0,2-5", TO(cpus, filter.cpus) },
-	{ "name", 'n', "NAME", CLI_ROWS, "only work or threads of this name or pattern",
-	  TO(text, filter.name) },
-	{ "pid", 'p', "PIDS", CLI_THREADS, "only these processes' tasks and samples",
-	  TO(ids, filter.pids) },
-	{ "tid", 't', "TIDS", CLI_THREADS, "the same, for threads", TO(ids, filter.tids) },
-	{ "cgroup", 0, "PATH", CLI_THREADS, "the same, for a cgroup and those below it",
-	  TO(cgroup, filter) },
-	{ "command-only", 0, NULL, CLI_THREADS, "the same, for COMMAND and its children",
-	  TO(flag, filter.command_only) },
-	{ "all-cpus", 'a', NULL, CLI_PROFILE, "sample every CPU, and not just COMMAND",
-	  TO(flag, all_cpus) },
-	{ "min", 0, "DURATION", CLI_SPANS, "only spans that ran or waited this long: 100us",
-	  TO(duration, least_ns) },
-	{ "stacks", 'g', NULL, CLI_SPANS, "show a kernel stack that was sampled in the span",
-	  TO(flag, call_chains) },
-	{ "stacks", 'g', NULL, CLI_PROFILE | CLI_RECORD, NULL, TO(flag, sampling.stacks) },
-	{ "all-cpus", 'a', NULL, CLI_RECORD, NULL, TO(nothing, page) },
-	{ "freq", 'F', "HZ", CLI_SAMPLER, "samples a second on each CPU (997)",
-	  TO(count, sampling.hz) },
-	{ "call-graph", 0, "fp|none", CLI_SAMPLER, "how to walk stacks (fp)",
-	  TO(call_graph, sampling) },
-	{ "max-stack", 0, "FRAMES", CLI_STACKS, "keep this many frames of a stack (127)",
-	  TO(count, max_frames) },
-	{ "kallsyms", 0, "FILE", CLI_NAMES, "take kernel names from this copy of kallsyms",
-	  TO(text, kallsyms) },
-	{ "vmlinux", 0, "FILE", CLI_WINDOW, "take a recording's kernel names from this kernel",
-	  TO(text, vmlinux) },
-	{ "symfs", 0, "FOLDER", CLI_SYMBOLS, "also look for programs' symbols under this root",
-	  TO(text, symfs) },
-	{ "sort", 's', "KEYS", CLI_TABLES, "sort by these", TO(sort, page) },
-	{ "by", 0, "KEYS", CLI_TABLES, "one line for each of these", TO(by, page) },
-	{ "limit", 0, "LINES", CLI_TABLES, "lines of each text table; 0 for all",
-	  TO(limit, page.limit) },
-	{ "histogram", 0, NULL, CLI_HISTOGRAMS, "add histograms", TO(flag, page.histograms) },
-	{ "with-summary", 'S', NULL, CLI_TOTALS, "add each class's totals", TO(flag, page.totals) },
-	{ "format", 0, "FORMAT", CLI_PROFILE, "text, json, or folded for flame graphs",
-	  TO(format, page) },
-	{ "format", 0, "FORMAT", CLI_EXPORT, "perf", TO(export, exports) },
-	{ "json", 0, NULL, CLI_JSON, "print JSON", TO(json, page) },
-	{ "force", 'f', NULL, CLI_TRACE | CLI_INPUT, NULL, TO(nothing, page) },
-	{ "verbose", 'v', NULL, CLI_ANY, "show libbpf's and the verifier's messages",
-	  TO(flag, verbose) },
-	{ "help", 'h', NULL, CLI_ANY, "print this help", TO(flag, help) },
-	{ "version", 'V', NULL, CLI_ANY, NULL, TO(flag, version) },
-	{ 0 },
-};
-
-#define OPTIONS (KT_COUNT(cli_options) - 1)
 
 static int code_of(const struct cli_option *option)
 {
@@ -144,11 +61,11 @@ static bool refuse(int code, const char *word, struct kt_error *error)
 static bool split(struct words *words, struct cli_request *request, int argc, char **argv,
 		  struct kt_error *error)
 {
-	struct option longs[OPTIONS + 1] = { 0 };
-	char letters[2 * OPTIONS + 3] = "-:", *end = letters + 2;
+	struct option longs[CLI_OPTIONS_MAX] = { 0 };
+	char letters[2 * CLI_OPTIONS_MAX + 3] = "-:", *end = letters + 2;
 	int code;
 
-	for (size_t i = 0; i < OPTIONS; i++) {
+	for (size_t i = 0; cli_options[i].name; i++) {
 		const struct cli_option *option = &cli_options[i];
 
 		longs[i] = (struct option){ option->name, !!option->value, NULL, code_of(option) };
@@ -163,9 +80,14 @@ static bool split(struct words *words, struct cli_request *request, int argc, ch
 			if (!kt_vec_push(&words->options, (struct given){ code, optarg }))
 				return kt_no_memory(error);
 		} else if (words->command) {
-			return kt_fail(error,
-				       "'%s' is no option; to run a program, put -- before it",
-				       optarg);
+			if (!kt_vec_push(&request->words.list, optarg))
+				return kt_no_memory(error);
+			/* What follows a program is its own. */
+			if (strncmp(words->command, cli_list.name, strlen(words->command)) != 0)
+				return kt_fail(error,
+					       "'%s' is no option; to run a program, put -- before "
+					       "it",
+					       optarg);
 		} else if (!strcmp(optarg, "help")) {
 			request->help = true;
 		} else {
@@ -217,16 +139,39 @@ static bool choose_source(struct cli_request *request, struct kt_error *error)
 			       request->argv ? "-- COMMAND" : "-b");
 	request->live = !request->input && command->groups & CLI_TRACE &&
 			(command->live || request->argv || request->until_interrupt ||
-			 request->duration_ns || request->interval_ns);
+			 request->awaited || request->duration_ns || request->interval_ns);
 	if (!request->live && !request->input)
 		request->input = CLI_USUAL_FILE;
 	if (command->groups & CLI_RECORD && !request->output)
 		request->output = CLI_USUAL_FILE;
 	if (request->live && request->filter.command_only && !request->argv)
 		return kt_fail(error, "--command-only needs a program to run; add -- COMMAND");
-	return !request->live || !(request->event || request->dumps) ||
-	       kt_fail(error, "%s is for recordings; add -i FILE",
-		       request->event ? "--event" : "-D");
+	if (request->input && (request->awaited || request->control))
+		return kt_fail(error, "--wait-for and --control are for tracing; leave out -i, and "
+				      "give -b or -d");
+	return !request->live || !request->dumps ||
+	       kt_fail(error, "-D is for recordings; add -i FILE");
+}
+
+static bool complete_sampling(struct cli_request *request, struct kt_error *error)
+{
+	struct kt_sampler_plan *sampling = &request->sampling;
+	struct kt_error why;
+
+	if (sampling->keep_copies && !sampling->copy_size)
+		return kt_fail(error, "--keep-stacks keeps what --call-graph dwarf copies; add "
+				      "that");
+	if (request->live && request->filter.cgroup &&
+	    (request->untraced || sampling->other_clock) && request->command != &cli_stat)
+		return kt_fail(error, "samples get their cgroup from the tracing of kernel work, "
+				      "which -k none and --clockid turn off");
+	if (sampling->paused && !request->delay_ns && !request->control)
+		return kt_fail(error, "--delay -1 waits for an order; add --control");
+	sampling->may_pause = request->control || sampling->paused;
+	sampling->specs = &request->specs;
+	return !request->live || !request->events ||
+	       kt_specs_parse(&request->specs, request->events, &why) ||
+	       kt_fail(error, "--event: %.400s", why.text);
 }
 
 static bool complete(struct cli_request *request, struct kt_error *error)
@@ -236,13 +181,12 @@ static bool complete(struct cli_request *request, struct kt_error *error)
 
 	if (request->argv && !(command->groups & CLI_TRACE))
 		return kt_fail(error, "%s runs no program", command->name);
-	if (!choose_source(request, error))
+	if (!choose_source(request, error) || !complete_sampling(request, error))
 		return false;
 	if (request->dumps) {
 		request->command = &cli_dump;
 		return true;
 	}
-	request->max_frames = MIN(request->max_frames, MOST_FRAMES);
 	request->page.title = command->name;
 	request->chose_classes = request->filter.classes;
 	request->filter.classes = (request->filter.classes ?: command->classes) | command->vital;
@@ -256,8 +200,7 @@ bool cli_parse(struct cli_request *request, int argc, char **argv, struct kt_err
 {
 	KT_CLEANUP(words_deinit) struct words words = { 0 };
 
-	*request = (struct cli_request){ .max_frames = DEFAULT_FRAMES,
-					 .sampling = { .hz = DEFAULT_HZ, .stacks = true } };
+	*request = (struct cli_request){ .sampling.stacks = true, .page.least_percent = NAN };
 	if (!split(&words, request, argc, argv, error) ||
 	    (words.command && !find_command(request, words.command, error)))
 		return false;
@@ -274,7 +217,8 @@ bool cli_parse(struct cli_request *request, int argc, char **argv, struct kt_err
 
 void cli_request_deinit(struct cli_request *request)
 {
-	kt_vec_free(&request->filter.pids.list);
-	kt_vec_free(&request->filter.tids.list);
-	free(request->filter.cgroup);
+	kt_filter_deinit(&request->filter);
+	kt_specs_deinit(&request->specs);
+	kt_vec_free(&request->words.list);
+	free(request->events);
 }

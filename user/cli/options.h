@@ -16,6 +16,8 @@ struct cli_option {
 	size_t offset;
 };
 
+#define CLI_OPTIONS_MAX 128
+
 /* It ends with a NULL name. */
 extern const struct cli_option cli_options[];
 

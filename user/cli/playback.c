@@ -19,6 +19,7 @@ struct playback {
 	bool before_window;
 	bool stopped;
 	bool is_streamed;
+	bool is_baseline; /* It is kept for another view, and has no page. */
 	bool is_of_input; /* The error is about the recording. */
 	uint64_t stop;
 	uint64_t boundary; /* An event after this makes something due. */
@@ -48,8 +49,12 @@ static bool fit_request(struct playback *playback, struct kt_error *error)
 	struct kt_filter *filter = &request->filter;
 	unsigned int vital = request->command->vital ?: filter->classes;
 
-	if (filter->cgroup && !contents->own)
-		return kt_fail(error, "--cgroup: only ktoll's own recordings tell of cgroups");
+	if ((filter->cgroup ||
+	     (request->command == &cli_profile && request->page.by & KT_BY_CGROUP)) &&
+	    !contents->has_cgroups)
+		return kt_fail(error, "--cgroup: only ktoll's own recordings of kernel work tell "
+				      "of cgroups");
+	filter->command_only &= contents->has_command || !playback->is_baseline;
 	if (filter->command_only && !contents->has_command)
 		return kt_fail(error, "--command-only: it is not from ktoll record -- COMMAND");
 	if (contents->cpus && filter->cpus.end > contents->cpus)
@@ -83,12 +88,12 @@ static bool start(struct playback *playback, struct kt_error *error)
 		.samples = command->samples == KT_SPAN_SAMPLES && !request->call_chains ?
 				   KT_NO_SAMPLES :
 				   command->samples,
-		.event = request->event,
+		.events = request->events,
+		.off_cpu = request->sampling.off_cpu,
 		.names_at_once = !command->print || request->filter.name,
 		.start = request->start,
 	};
-	struct cli_source source = { .name = strcmp(request->input, "-") ? request->input : "stdin",
-				     .start = request->start };
+	struct cli_source source = { .name = cli_input_name(request), .start = request->start };
 	struct kt_sampling sampling = { .stacks = true, .events = &nothing, .event_count = 1 };
 
 	/* Ctrl-C stops the recorder at the other end of a pipe, and its last records follow. */
@@ -119,6 +124,12 @@ static bool start(struct playback *playback, struct kt_error *error)
 						  "the functions inside the work are unknown");
 	if (contents->sampling)
 		sampling = *contents->sampling;
+	if (request->page.branches && !sampling.has_branches)
+		return kt_fail(error, "its samples have no branches; record with --branch-any");
+	if ((request->sampling.data_addresses ||
+	     request->page.by & (KT_BY_DATA | KT_BY_DATA_ADDRESS)) &&
+	    !sampling.has_data_addresses)
+		return kt_fail(error, "its samples have no data addresses; record with --data");
 	sampling.stacks = request->sampling.stacks;
 	source.sampling = contents->sampling || plan.samples == KT_ALL_SAMPLES ? &sampling : NULL;
 	source.has_edges = contents->classes;
@@ -162,7 +173,13 @@ static bool print_page(struct playback *playback, struct kt_error *error)
 
 	kt_tally_finish(&viewer->tally);
 	viewer->result.truncated = kt_recording_is_cut(playback->recording);
-	return kt_recording_name(playback->recording, error) && cli_viewer_page(viewer, error);
+	if (!kt_recording_name(playback->recording, error))
+		return false;
+	if (!playback->is_baseline)
+		return cli_viewer_page(viewer, error);
+	kt_print_losses(stderr, "ktoll: the baseline ", &viewer->tally);
+	return kt_profile_settle(viewer->pipeline.profile, viewer->tally.end) ||
+	       kt_no_memory(error);
 }
 
 static void plan_page(struct playback *playback, uint64_t next_event)
@@ -291,18 +308,51 @@ static bool finish(struct playback *playback, struct kt_error *error)
 	       print_page(playback, error);
 }
 
-int cli_play(struct cli_request *request)
+static int play(struct playback *playback)
 {
-	struct playback playback = { request };
 	struct kt_error error;
-	bool ok = cli_viewer_init(&playback.viewer, request, &error) && start(&playback, &error) &&
-		  follow(&playback, &error) && finish(&playback, &error);
+	bool ok = cli_viewer_init(&playback->viewer, playback->request, &error) &&
+		  start(playback, &error) && follow(playback, &error) && finish(playback, &error);
 
-	if (!ok && playback.is_of_input)
-		cli_blame_input(request, &error);
+	if (!ok && playback->is_of_input)
+		cli_blame_input(playback->request, &error);
 	if (!ok && *error.text)
 		cli_say("%s", error.text);
-	kt_recording_close(playback.recording);
-	cli_viewer_deinit(&playback.viewer);
 	return ok || !*error.text ? CLI_DONE : CLI_FAILED;
+}
+
+static void playback_deinit(struct playback *playback)
+{
+	kt_recording_close(playback->recording);
+	cli_viewer_deinit(&playback->viewer);
+}
+
+int cli_play(struct cli_request *request)
+{
+	KT_CLEANUP(playback_deinit) struct playback playback = { request };
+
+	cli_allow_many_files();
+	return play(&playback);
+}
+
+/* Times and ids mean something else in the other recording. */
+int cli_compare(struct cli_request *request)
+{
+	struct cli_request earlier = *request;
+	KT_CLEANUP(playback_deinit) struct playback baseline = { &earlier, .is_baseline = true };
+	int status;
+
+	earlier.input = request->baseline;
+	earlier.chose_input = true;
+	earlier.live = false;
+	earlier.filter.command_only = request->filter.command_only || cli_is_about_command(request);
+	earlier.start = earlier.stop = earlier.duration_ns = earlier.interval_ns = 0;
+	earlier.filter.pids = earlier.filter.tids = (struct kt_ids){ 0 };
+	earlier.kallsyms = earlier.vmlinux = NULL;
+	status = play(&baseline);
+	request->baseline_result = &baseline.viewer.result;
+	status = status ?: cli_run_view(request);
+	request->baseline_result = NULL;
+	cli_viewer_flush(&baseline.viewer, &(struct kt_error){ 0 });
+	return status;
 }

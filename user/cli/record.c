@@ -7,7 +7,8 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 	plan->probes.needs =
 		(kt_needs_of_classes(request->filter.classes) | KT_NEED_SWITCHES | KT_NEED_TASKS) &
 		~KT_NEED_TURNS;
-	plan->probes.stream = plan->probes.stream_only = plan->sample = plan->whole_records = true;
+	plan->probes.stream_only = plan->whole_records = true;
+	cli_plan_samples(request, plan);
 	plan->probes.billed_cpus = (struct kt_cpus){ 0 };
 }
 
@@ -16,14 +17,15 @@ static bool create(struct cli_viewer *viewer, struct kt_error *error)
 	const struct cli_request *request = viewer->request;
 
 	viewer->sink = kt_recorder_create(
-		&(struct kt_recorder_options){ request->output, request->compress, request->argv,
+		&(struct kt_recorder_options){ request->output, request->compress,
 					       request->size_limit, request->kallsyms,
 					       request->symfs, &request->filter, &viewer->catalog },
 		error);
 	return viewer->sink;
 }
 
-static bool prepare(struct cli_viewer *viewer, struct kt_live *live, struct kt_error *error)
+static bool prepare(struct cli_viewer *viewer, const struct kt_live_plan *plan,
+		    struct kt_live *live, struct kt_error *error)
 {
 	unsigned int classes = viewer->request->filter.classes,
 		     needs = kt_needs_of_classes(classes);
@@ -40,12 +42,14 @@ static bool prepare(struct cli_viewer *viewer, struct kt_live *live, struct kt_e
 	if (!(needs & KT_NEED_QUEUEING))
 		kt_catalog_note(&viewer->catalog, "workqueue is not among the classes recorded, so "
 						  "work items' waits are unknown");
-	if (kt_filter_has_threads(&viewer->request->filter))
+	if (plan->trace && kt_filter_has_threads(&viewer->request->filter))
 		kt_catalog_note(&viewer->catalog, "only some threads are sampled, so no samples "
 						  "are inferred for hard IRQs");
 	if (viewer->request->filter.cpus.end)
 		kt_catalog_note(&viewer->catalog, "only some CPUs are sampled");
-	return kt_recorder_prepare(viewer->sink, live, error);
+	if (plan->sampling.keep_copies)
+		cli_say("the recording will hold the stacks' memory, and any secrets in it");
+	return kt_recorder_prepare(viewer->sink, plan, live, error);
 }
 
 static bool begin(struct cli_viewer *viewer, uint64_t start, struct kt_error *error)
@@ -79,8 +83,9 @@ static bool finish(struct cli_viewer *viewer, struct kt_error *error)
 	cli_say("wrote %s of tracing to %s, in %.2f MiB",
 		kt_format_duration(duration, recorded.duration_ns),
 		strcmp(path, "-") ? path : "stdout", (double)recorded.bytes / 1024 / 1024);
-	memcpy(losses.lost, recorded.lost, sizeof(losses.lost));
+	memcpy(losses.lost, recorded.totals.lost, sizeof(losses.lost));
 	kt_print_losses(stderr, "ktoll: ", &losses);
+	kt_print_marks(stderr, "ktoll: ", &recorded.totals.marks);
 	return true;
 }
 
@@ -94,7 +99,7 @@ const struct cli_command cli_record = {
 	.job = "edges and samples into one file, for any view to read with -i",
 	.example = "sudo ktoll record -d 10 -o storm.data",
 	.groups = CLI_TRACE | CLI_THREADS | CLI_SAMPLER | CLI_NAMES | CLI_SYMBOLS | CLI_OUTPUT |
-		  CLI_RECORD,
+		  CLI_EVENTS | CLI_SAMPLED_EVENTS | CLI_RECORD,
 	.classes = KT_BIT(KT_CLASSES) - 1,
 	.live = true,
 	.plan = plan,

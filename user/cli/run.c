@@ -1,10 +1,13 @@
 /* Runs a view live: starts the tracing and the command, and cuts at the right times. */
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 
 #include "base/units.h"
 #include "capture/command.h"
+#include "capture/control.h"
 #include "cli/viewer.h"
 #include "perfdata/writer.h"
 
@@ -13,7 +16,9 @@ struct run {
 	struct cli_viewer viewer;
 	struct kt_command command;
 	struct kt_live *live;
-	sigset_t child_signal;
+	struct kt_control control;
+	int child_signal;
+	uint64_t resume; /* When a delay ends, or KT_NEVER. */
 	uint64_t start;
 	uint64_t stop;
 	uint64_t next_cut;
@@ -50,8 +55,7 @@ static bool check_request(const struct cli_request *request, struct kt_error *er
 	       check_ids(&filter->tids, "thread", error);
 }
 
-/* The command is forked by now, so it inherits none of this. */
-static void set_up_process(struct run *run)
+void cli_allow_many_files(void)
 {
 	struct rlimit files;
 
@@ -59,10 +63,19 @@ static void set_up_process(struct run *run)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+}
+
+/* The command is forked by now, so it inherits none of this. */
+static void set_up_process(struct run *run)
+{
+	sigset_t child;
+
+	cli_allow_many_files();
 	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&run->child_signal);
-	sigaddset(&run->child_signal, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &run->child_signal, NULL);
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, NULL);
+	run->child_signal = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static void announce(struct run *run)
@@ -76,7 +89,9 @@ static void announce(struct run *run)
 		cli_say("tracing for %s; Ctrl-C stops early",
 			kt_format_duration(duration, kt_elapsed(run->start, run->stop)));
 	else
-		cli_say("tracing; Ctrl-C stops%s", request->command->print ? " and prints" : "");
+		cli_say("tracing; Ctrl-C stops%s",
+			request->command->print || request->command == &cli_stat ? " and prints" :
+										   "");
 	run->ticking = isatty(STDERR_FILENO) && !request->argv && !request->interval_ns &&
 		       (request->command->print || request->command->sink);
 }
@@ -96,7 +111,9 @@ static bool start(struct run *run, struct kt_error *error)
 	const struct cli_sink *sink = request->command->sink;
 	bool is_for_programs = request->page.format != KT_FORMAT_TEXT ||
 			       (request->output && kt_writer_is_stdout(request->output));
-	struct kt_live_plan plan = { .trace = true };
+	struct kt_live_plan plan = { .trace = true,
+				     .sampling = request->sampling,
+				     .symfs = request->symfs };
 
 	if (!cli_viewer_init(viewer, request, error) ||
 	    (request->argv &&
@@ -109,18 +126,18 @@ static bool start(struct run *run, struct kt_error *error)
 	if (sink && !sink->create(viewer, error))
 		return false;
 	plan.probes.command_pid = run->command.pid;
-	plan.probes.billed_cpus = plan.sampled_cpus = request->filter.cpus;
-	plan.sampling = request->sampling;
+	plan.probes.billed_cpus = plan.sampling.cpus = request->filter.cpus;
+	if (request->command->groups & CLI_SAMPLED_EVENTS)
+		cli_plan_tracing(request, &plan, &viewer->catalog);
 	request->command->plan(request, &plan);
-	if (!plan.trace)
-		kt_catalog_note(&viewer->catalog, "kernel work is not traced, as that takes "
-						  "privilege, so every sample counts as the "
-						  "task's");
+	if (request->verbose)
+		cli_show_attrs(&plan.sampling);
 	/* To read them in mid-run would keep the reader from the rings for too long. */
 	if (plan.sample && !sink && (request->interval_ns || !request->command->print))
 		kt_kallsyms_load_or_note(&viewer->kallsyms, &viewer->catalog);
 	run->live = kt_live_create(&plan, &viewer->catalog, &viewer->kallsyms, error);
-	if (!run->live || (sink && sink->prepare && !sink->prepare(viewer, run->live, error)) ||
+	if (!run->live ||
+	    (sink && sink->prepare && !sink->prepare(viewer, &plan, run->live, error)) ||
 	    !kt_live_start(run->live, error))
 		return false;
 	if (cli_interrupted())
@@ -131,14 +148,15 @@ static bool start(struct run *run, struct kt_error *error)
 	run->stop = MIN(request->stop ? request->stop : KT_NEVER,
 			request->duration_ns ? run->start + request->duration_ns : KT_NEVER);
 	run->next_cut = request->interval_ns ? run->start + request->interval_ns : KT_NEVER;
+	run->resume = request->delay_ns ? run->start + request->delay_ns : KT_NEVER;
 	cli_catch_interrupts();
 	announce(run);
-	return cli_viewer_open(viewer,
-			       &(struct cli_source){ "live", plan.trace && plan.probes.stream,
-						     plan.sample ? kt_live_sampling(run->live) :
-								   NULL,
-						     .start = run->start },
-			       error) &&
+	return cli_viewer_open(
+		       viewer,
+		       &(struct cli_source){ "live", plan.trace && plan.probes.stream,
+					     plan.sample ? &kt_live_sampler(run->live)->how : NULL,
+					     .start = run->start },
+		       error) &&
 	       cli_viewer_flush(viewer, error) && kt_command_release(&run->command, error);
 }
 
@@ -182,9 +200,49 @@ static bool catch_up(struct run *run, struct kt_error *error)
 static void sleep_until(struct run *run, uint64_t time)
 {
 	uint64_t ns = MIN(kt_elapsed(kt_now(), time), kt_live_period(run->live));
+	struct pollfd waits[] = { { run->child_signal, POLLIN },
+				  { kt_live_fd(run->live), POLLIN },
+				  { run->control.fd, POLLIN } };
 
-	if (!cli_interrupted())
-		sigtimedwait(&run->child_signal, NULL, &(struct timespec){ .tv_nsec = (long)ns });
+	if (!cli_interrupted() &&
+	    ppoll(waits, KT_COUNT(waits), &(struct timespec){ .tv_nsec = (long)ns }, NULL) > 0 &&
+	    waits[0].revents)
+		(void)!read(run->child_signal, &(struct signalfd_siginfo){ 0 },
+			    sizeof(struct signalfd_siginfo));
+}
+
+static void set_paused(struct run *run, bool paused)
+{
+	const struct cli_sink *sink = run->request->command->sink;
+
+	run->resume = KT_NEVER;
+	kt_live_pause(run->live, paused);
+	if (sink && sink->pause)
+		sink->pause(&run->viewer, paused);
+}
+
+/* False once it is told to stop. */
+static bool obey(struct run *run, uint64_t now)
+{
+	enum kt_order_kind order = kt_control_next(&run->control);
+
+	if (now >= run->resume)
+		set_paused(run, false);
+	if (order == KT_ORDER_PAUSE || order == KT_ORDER_RESUME)
+		set_paused(run, order == KT_ORDER_PAUSE);
+	if (order == KT_ORDER_UNKNOWN)
+		cli_say("'%s' is no order; send start, pause, resume or stop", run->control.line);
+	else if (order != KT_NO_ORDER)
+		kt_control_acknowledge(&run->control);
+	return order != KT_ORDER_STOP;
+}
+
+static bool cut(struct run *run, bool last, struct kt_tally *tally, struct kt_error *error)
+{
+	const struct cli_sink *sink = run->request->command->sink;
+
+	return (!sink || !sink->cut || sink->cut(&run->viewer, error)) &&
+	       kt_live_cut(run->live, last, tally, error);
 }
 
 static bool cut_if_due(struct run *run, uint64_t now, struct kt_error *error)
@@ -193,13 +251,13 @@ static bool cut_if_due(struct run *run, uint64_t now, struct kt_error *error)
 
 	if (run->before_window && now >= run->start) {
 		run->before_window = false;
-		return kt_live_cut(run->live, false, &run->viewer.tally, error);
+		return cut(run, false, &run->viewer.tally, error);
 	}
 	if (now < run->next_cut || run->page_is_due)
 		return true;
 	run->next_cut += ((now - run->next_cut) / interval + 1) * interval;
 	run->page_is_due = true;
-	return kt_live_cut(run->live, false, &run->viewer.tally, error);
+	return cut(run, false, &run->viewer.tally, error);
 }
 
 static bool follow(struct run *run, struct kt_error *error)
@@ -207,11 +265,12 @@ static bool follow(struct run *run, struct kt_error *error)
 	for (;;) {
 		uint64_t now;
 
-		sleep_until(run, MIN(run->before_window ? run->start : run->stop,
+		sleep_until(run, MIN(MIN(run->before_window ? run->start : run->stop, run->resume),
 				     run->page_is_due ? KT_NEVER : run->next_cut));
 		now = kt_now();
 		if (cli_interrupted() || now >= run->stop || run->viewer.enough ||
-		    kt_command_has_ended(&run->command))
+		    kt_command_has_ended(&run->command) || !obey(run, now) ||
+		    cli_targets_have_ended(run->request))
 			return true;
 		tick(run, now);
 		if (!cut_if_due(run, now, error) || !catch_up(run, error))
@@ -226,7 +285,7 @@ static bool finish(struct run *run, struct kt_error *error)
 	struct kt_tally earlier;
 
 	kt_tally_init(&last);
-	if (!kt_live_cut(run->live, true, &last, error))
+	if (!cut(run, true, &last, error))
 		return false;
 	if (run->ticked)
 		fputs("\r\033[K", stderr);
@@ -246,14 +305,17 @@ static bool finish(struct run *run, struct kt_error *error)
 
 int cli_run_view(struct cli_request *request)
 {
-	struct run run = { .request = request };
+	struct run run = { .request = request, .control = KT_NO_CONTROL, .child_signal = -1 };
 	struct kt_error error;
 	bool ok;
 
 	if (!request->live)
 		return cli_play(request);
-	if (!check_request(request, &error)) {
+	if (!check_request(request, &error) ||
+	    (request->control && !kt_control_open(&run.control, request->control, &error)) ||
+	    !cli_await(request, &error)) {
 		cli_say("%s", error.text);
+		kt_control_close(&run.control);
 		return CLI_USAGE;
 	}
 	/* Were it ignored, the command's status would be lost. */
@@ -267,6 +329,8 @@ int cli_run_view(struct cli_request *request)
 		cli_say("%s did not end, and runs on", run.command.name);
 	kt_live_destroy(run.live);
 	cli_viewer_deinit(&run.viewer);
+	kt_control_close(&run.control);
+	kt_close_at(&run.child_signal);
 	if (run.command.status && !cli_interrupted())
 		return run.command.status;
 	return ok || !*error.text ? CLI_DONE : CLI_FAILED;

@@ -17,6 +17,11 @@ void cli_say(const char *format, ...)
 	fprintf(stderr, "ktoll: %s\n", safe);
 }
 
+const char *cli_input_name(const struct cli_request *request)
+{
+	return strcmp(request->input, "-") ? request->input : "stdin";
+}
+
 void cli_blame_input(const struct cli_request *request, struct kt_error *error)
 {
 	struct kt_error cause = *error;
@@ -29,8 +34,7 @@ void cli_blame_input(const struct cli_request *request, struct kt_error *error)
 								    "-- COMMAND" :
 								    "");
 	else
-		kt_error_set(error, "%.150s: %.350s",
-			     strcmp(request->input, "-") ? request->input : "stdin", cause.text);
+		kt_error_set(error, "%.150s: %.350s", cli_input_name(request), cause.text);
 }
 
 bool cli_flush(FILE *out, struct kt_error *error)

@@ -3,8 +3,8 @@
 static void plan(struct cli_request *request, struct kt_live_plan *plan)
 {
 	plan->probes.needs = KT_NEED_ALL;
-	plan->probes.stream = plan->sample = true;
 	plan->sampling.kernel_frames_only = !(request->filter.classes & KT_BIT(KT_CLASS_SCHED));
+	cli_plan_samples(request, plan);
 }
 
 const struct cli_command cli_summary = {

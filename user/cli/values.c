@@ -4,24 +4,38 @@
 
 #include "base/units.h"
 
-#define SEPARATORS ", \t\r\n"
 #define LEAST_PERIOD KT_MS
 #define LEAST_SIZE 65536
 
-/* The parsers share one signature, and few need all of it. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#define TAKER(name)                                                                  \
-	bool cli_take_##name(struct cli_request *request, void *member, char *value, \
-			     struct kt_error *error)
 
-#define each_word(word, list)                                               \
-	for (char *rest_, *word = strtok_r(list, SEPARATORS, &rest_); word; \
-	     word = strtok_r(NULL, SEPARATORS, &rest_))
+/* By bit. Each has ktoll's name first, and then perf's. */
+static const char *const by_names[][3] = {
+	{ "class" },
+	{ "work" },
+	{ "cpu" },
+	{ "function", "symbol", "sym" },
+	{ "thread", "tid" },
+	{ "process", "pid" },
+	{ "comm" },
+	{ "cgroup" },
+	{ "object", "dso" },
+	{ "line", "srcline", "location" },
+	{ "address", "addr" },
+	{ "data", "dso_daddr" },
+	{ "data_address", "symbol_daddr" },
+};
 
-static const char *const by_names[] = { "class",   "work", "cpu",    "function", "thread",
-					"process", "comm", "cgroup", "object" };
+unsigned int cli_by_named(const char *word)
+{
+	for (size_t i = 0; i < KT_COUNT(by_names); i++)
+		for (size_t j = 0; j < KT_COUNT(by_names[i]) && by_names[i][j]; j++)
+			if (!strcasecmp(word, by_names[i][j]))
+				return KT_BIT(i);
+	return 0;
+}
 
-static void add_choice(char out[CLI_CHOICES_MAX], const char *choice)
+void cli_add_choice(char out[CLI_CHOICES_MAX], const char *choice)
 {
 	size_t used = strlen(out);
 
@@ -32,7 +46,7 @@ const char *cli_sort_choices(const struct cli_command *command, char out[CLI_CHO
 {
 	*out = '\0';
 	for (const struct cli_sort_key *key = command->sort_keys; key && key->name; key++)
-		add_choice(out, key->name);
+		cli_add_choice(out, key->name);
 	return out;
 }
 
@@ -41,7 +55,7 @@ const char *cli_by_choices(const struct cli_command *command, char out[CLI_CHOIC
 	*out = '\0';
 	for (size_t i = 0; i < KT_COUNT(by_names); i++)
 		if (command->by & KT_BIT(i))
-			add_choice(out, by_names[i]);
+			cli_add_choice(out, by_names[i][0]);
 	return out;
 }
 
@@ -57,9 +71,9 @@ static bool parse_number(const char *text, uint32_t least, uint32_t *number, str
 	return true;
 }
 
-static bool has_words(const char *value, struct kt_error *error)
+bool cli_has_words(const char *value, struct kt_error *error)
 {
-	return value[strspn(value, SEPARATORS)] || kt_fail(error, "the value is empty");
+	return value[strspn(value, CLI_SEPARATORS)] || kt_fail(error, "the value is empty");
 }
 
 TAKER(flag)
@@ -141,7 +155,7 @@ TAKER(ids)
 	struct kt_ids *ids = member;
 	uint32_t id;
 
-	if (!has_words(value, error))
+	if (!cli_has_words(value, error))
 		return false;
 	each_word(word, value) {
 		if (!parse_number(word, 1, &id, error))
@@ -164,7 +178,7 @@ TAKER(cgroup)
 	};
 	char *path;
 
-	if (!has_words(value, error))
+	if (!cli_has_words(value, error))
 		return false;
 	for (size_t i = 0; i < KT_COUNT(prefixes); i++) {
 		size_t length = strlen(prefixes[i]);
@@ -186,8 +200,11 @@ TAKER(cgroup)
 
 TAKER(classes)
 {
-	if (!has_words(value, error))
+	if (!cli_has_words(value, error))
 		return false;
+	request->untraced = !strcasecmp(value, "none") && request->command->groups & CLI_EVENTS;
+	if (request->untraced)
+		return true;
 	each_word(word, value) {
 		int class = 0;
 
@@ -208,7 +225,7 @@ TAKER(sort)
 	char choices[CLI_CHOICES_MAX];
 	size_t count = 0;
 
-	if (!has_words(value, error))
+	if (!cli_has_words(value, error))
 		return false;
 	each_word(word, value) {
 		const struct cli_sort_key *key = request->command->sort_keys;
@@ -231,19 +248,14 @@ TAKER(by)
 {
 	char choices[CLI_CHOICES_MAX];
 
-	if (!has_words(value, error))
+	if (!cli_has_words(value, error))
 		return false;
 	each_word(word, value) {
-		size_t i = 0;
-
-		while (i < KT_COUNT(by_names) &&
-		       strcasecmp(strcasecmp(word, "dso") ? word : "object", by_names[i]) != 0)
-			i++;
-		if (!(request->command->by & KT_BIT(i)))
+		if (!(request->command->by & cli_by_named(word)))
 			return kt_fail(error, "%s cannot group by '%s'; choose from %s",
 				       request->command->name, word,
 				       cli_by_choices(request->command, choices));
-		request->page.by |= KT_BIT(i);
+		request->page.by |= cli_by_named(word);
 	}
 	return true;
 }
@@ -264,12 +276,4 @@ TAKER(format)
 			return true;
 		}
 	return kt_fail(error, "'%s' is not a format; choose from text, json, folded", value);
-}
-
-TAKER(call_graph)
-{
-	request->sampling.stacks = !strcasecmp(value, "fp");
-	request->call_chains = request->sampling.stacks;
-	return request->sampling.stacks || !strcasecmp(value, "none") ||
-	       kt_fail(error, "ktoll cannot walk stacks by '%s'; choose from fp, none", value);
 }

@@ -10,7 +10,8 @@ bool cli_viewer_init(struct cli_viewer *viewer, const struct cli_request *reques
 		.end = KT_NEVER,
 		.result = { .tally = &viewer->tally,
 			    .catalog = &viewer->catalog,
-			    .filter = &request->filter },
+			    .filter = &request->filter,
+			    .baseline = request->baseline_result },
 	};
 	kt_tally_init(&viewer->tally);
 	if (request->vmlinux && (request->live || request->kallsyms))
@@ -40,27 +41,34 @@ bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 {
 	const struct cli_request *request = viewer->request;
 	bool spans = !request->command->print;
+	unsigned int by = request->page.by;
 	struct kt_replay_options replay = { .tally = source->carried ? &viewer->tally : NULL,
 					    .billed_cpus = source->carried ? &request->filter.cpus :
 									     NULL,
 					    .on_span = spans ? print_span : NULL,
 					    .context = &viewer->timehist };
 	struct kt_profile_options profile = {
-		.sampling = source->sampling ? *source->sampling : request->sampling,
+		.sampling = source->sampling ? *source->sampling : (struct kt_sampling){ 0 },
 		.filter = &request->filter,
 		.catalog = &viewer->catalog,
 		.kallsyms = &viewer->kallsyms,
 		.carried = source->carried,
 		.symfs = request->symfs,
 		.max_frames = request->max_frames,
+		.naming = { request->naming.mangled, request->naming.inlined, by & KT_BY_LINE,
+			    by & KT_BY_ADDRESS },
+		.keys = { by & (KT_BY_THREAD | KT_BY_PROCESS), by & KT_BY_CGROUP, false,
+			  by & KT_BY_DATA_ADDRESS, request->page.branches },
 	};
 
+	profile.keys.data = profile.sampling.has_data_addresses &&
+			    (!by || by & (KT_BY_DATA | KT_BY_DATA_ADDRESS));
+	viewer->result.source = source->name;
 	if (viewer->sink)
 		return request->command->sink->begin(viewer, source->start, error);
 	if (!kt_pipeline_init(&viewer->pipeline, source->has_edges ? &replay : NULL,
 			      source->sampling ? &profile : NULL))
 		return kt_no_memory(error);
-	viewer->result.source = source->name;
 	viewer->result.profile = viewer->pipeline.profile;
 	if (source->sampling)
 		viewer->pipeline.profile->start = source->start;
@@ -90,20 +98,23 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const struct cli_command *command = viewer->request->command;
 	const struct kt_page *page = &viewer->request->page;
+	struct kt_profile *profile = viewer->pipeline.profile;
 
 	note_unseen_cgroup(viewer);
-	if (viewer->sink)
-		return cli_viewer_flush(viewer, error) && command->sink->finish(viewer, error);
 	if (viewer->pages++ && page->format == KT_FORMAT_TEXT)
 		fputc('\n', page->out);
-	if (command->print ? !command->print(page, &viewer->result) :
-			     !kt_timehist_end(&viewer->timehist))
+	if (viewer->sink)
+		return cli_viewer_flush(viewer, error) && command->sink->finish(viewer, error);
+	if ((profile && !kt_profile_settle(profile, viewer->tally.end)) ||
+	    (command->print ? !command->print(page, &viewer->result) :
+			      !kt_timehist_end(&viewer->timehist)))
 		return kt_no_memory(error);
-	if (page->format == KT_FORMAT_FOLDED)
+	if (page->format == KT_FORMAT_FOLDED && profile) {
 		kt_print_losses(stderr, "ktoll: ", &viewer->tally);
-	if (viewer->pipeline.profile)
-		kt_profile_reset(viewer->pipeline.profile);
-	return cli_viewer_flush(viewer, error);
+		kt_print_marks(stderr, "ktoll: ", &profile->marks);
+	}
+	return (!profile || kt_profile_reset(profile) || kt_no_memory(error)) &&
+	       cli_viewer_flush(viewer, error);
 }
 
 bool cli_viewer_flush(struct cli_viewer *viewer, struct kt_error *error)

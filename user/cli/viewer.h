@@ -8,18 +8,23 @@
 
 struct cli_viewer;
 
-/* A command that writes a file takes the events themselves. `prepare` and `tick` may be NULL. */
+/* A command that writes a file or counts takes the events themselves. Some of these may be NULL. */
 struct cli_sink {
 	bool (*create)(struct cli_viewer *viewer, struct kt_error *error);
-	/* Before a live source starts. */
-	bool (*prepare)(struct cli_viewer *viewer, struct kt_live *live, struct kt_error *error);
+	/* Before a live source starts; or NULL. */
+	bool (*prepare)(struct cli_viewer *viewer, const struct kt_live_plan *plan,
+			struct kt_live *live, struct kt_error *error);
 	bool (*begin)(struct cli_viewer *viewer, uint64_t start, struct kt_error *error);
 	bool (*event)(struct cli_viewer *viewer, const struct kt_event *event,
 		      struct kt_error *error);
-	/* After each poll of a live source. */
+	/* After each poll of a live source; or NULL. */
 	bool (*tick)(struct cli_viewer *viewer, struct kt_error *error);
+	/* In place of each page. */
 	bool (*finish)(struct cli_viewer *viewer, struct kt_error *error);
 	void (*destroy)(struct cli_viewer *viewer);
+	/* At the moment that a live page ends, and at each order from outside; or NULL. */
+	bool (*cut)(struct cli_viewer *viewer, struct kt_error *error);
+	void (*pause)(struct cli_viewer *viewer, bool paused);
 };
 
 struct cli_source {

@@ -7,6 +7,11 @@
 
 #include "base/intern.h"
 
+/* Of processes or threads. */
+struct kt_ids {
+	KT_VEC(uint32_t) list;
+};
+
 enum kt_class {
 	KT_CLASS_IRQ,
 	KT_CLASS_SOFTIRQ,

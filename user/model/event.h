@@ -7,6 +7,7 @@
 
 #include "base/cpus.h"
 #include "model/build_id.h"
+#include "model/sample.h"
 #include "shared/tables.h"
 
 /* The CPU of an event that does not tell. */
@@ -25,7 +26,9 @@ enum kt_event_type {
 	KT_EVENT_LOST, /* `id` things were lost, by the cause `arg`. */
 	KT_EVENT_STEAL, /* The hypervisor took `id` nanoseconds. */
 	KT_EVENT_RECORD, /* A perf record as it is, for a recorder. */
-	KT_EVENT_KERNEL_CODE, /* The kernel's symbols changed. */
+	KT_EVENT_KERNEL_CODE, /* A function came to the kernel: a mapping, of no size if it went. */
+	KT_EVENT_BACK_ON_CPU, /* The thread `id` runs again. */
+	KT_EVENT_PREEMPTED, /* The thread `id` has left its CPU, and is not blocked. */
 };
 
 struct kt_thread_news {
@@ -36,24 +39,15 @@ struct kt_thread_news {
 	bool fresh;
 };
 
-/* Below a stack's kernel frames come its user frames. Both run from the leaf to the root. */
-struct kt_sample {
-	uint32_t pid;
-	uint32_t tid;
-	uint64_t period;
-	uint32_t event; /* Which of the sampled events it is of. */
-	uint32_t kernel_frames;
-	uint32_t frames;
-	uint64_t addresses[];
-};
-
 struct kt_mapping {
 	uint32_t pid;
+	bool is_data;
 	uint64_t start;
 	uint64_t size;
 	uint64_t offset;
 	uint64_t device;
 	uint64_t inode;
+	uint64_t generation;
 	struct kt_build_id build_id;
 	char path[];
 };

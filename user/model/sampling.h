@@ -5,33 +5,43 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* perf's name for the time that threads are blocked. */
+#define KT_OFF_CPU_EVENT "offcpu-time"
+
+enum kt_event_role {
+	KT_ROLE_COUNTER, /* Its samples can fall inside a hard IRQ. */
+	KT_ROLE_CLOCK, /* A timer, whose periods are nanoseconds. */
+	KT_ROLE_OFF_CPU, /* A thread leaves its CPU, and the sample weighs the time until it is
+			    back. */
+	KT_ROLE_NONE, /* Its samples are not wanted. */
+};
+
 struct kt_sampled_event {
 	const char *name;
 	uint32_t hz; /* 0 if it went by a period. */
-	bool exact; /* Its samples can fall inside a hard IRQ. */
+	enum kt_event_role role;
 };
 
 struct kt_sampling {
-	uint32_t hz;
-	bool stacks;
-	bool kernel_frames_only;
-	/* Follow this process and its descendants, from its exec; 0 for whole CPUs. */
-	uint32_t pid;
-	bool hardware; /* CPU cycles; otherwise cpu-clock, which cannot see hard IRQs. */
-	bool user_only;
-	bool thinned; /* Some threads' samples were left out of the recording. */
-	/* Another tool's recording has these, in place of the one event above. */
 	const struct kt_sampled_event *events;
 	uint32_t event_count;
+	/* The first event's period, if that is a timer of whole CPUs and no sample is left out. */
+	uint64_t grid_ns;
+	bool stacks;
+	bool kernel_frames_only;
+	bool of_command; /* The kernel followed the command, so every sample is of that. */
+	bool foreign; /* They are from another tool's recording. */
+	bool has_data_addresses;
+	bool has_branches;
 };
 
-static inline struct kt_sampled_event kt_sampling_event(const struct kt_sampling *sampling,
-							uint32_t number)
+/* The first event with that role, or UINT32_MAX. */
+static inline uint32_t kt_sampling_find(const struct kt_sampling *sampling, enum kt_event_role role)
 {
-	if (sampling->events)
-		return sampling->events[number];
-	return (struct kt_sampled_event){ sampling->hardware ? "cycles" : "cpu-clock", sampling->hz,
-					  sampling->hardware };
+	for (uint32_t i = 0; i < sampling->event_count; i++)
+		if (sampling->events[i].role == role)
+			return i;
+	return UINT32_MAX;
 }
 
 #endif

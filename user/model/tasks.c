@@ -1,5 +1,6 @@
 #include "model/tasks.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 struct thread {
@@ -8,20 +9,15 @@ struct thread {
 	char comm[KT_COMM_SIZE];
 };
 
-struct process {
-	uint32_t threads;
-	KT_VEC(struct kt_region) regions; /* In order, and not overlapping. */
-};
-
 void kt_tasks_init(struct kt_tasks *tasks)
 {
 	*tasks = (struct kt_tasks){ .threads = KT_MAP_OF(struct thread),
-				    .processes = KT_MAP_OF(struct process) };
+				    .processes = KT_MAP_OF(struct kt_process) };
 }
 
 void kt_tasks_deinit(struct kt_tasks *tasks)
 {
-	kt_map_each(struct process, process, &tasks->processes)
+	kt_map_each(struct kt_process, process, &tasks->processes)
 		kt_vec_free(&process->regions);
 	kt_map_clear(&tasks->processes);
 	kt_map_clear(&tasks->threads);
@@ -32,7 +28,7 @@ void kt_tasks_deinit(struct kt_tasks *tasks)
 static void forget_thread(struct kt_tasks *tasks, uint32_t tid)
 {
 	const struct thread *thread = kt_map_find(&tasks->threads, tid);
-	struct process *process = thread ? kt_map_find(&tasks->processes, thread->pid) : NULL;
+	struct kt_process *process = thread ? kt_map_find(&tasks->processes, thread->pid) : NULL;
 
 	if (process && !--process->threads) {
 		kt_vec_free(&process->regions);
@@ -42,12 +38,12 @@ static void forget_thread(struct kt_tasks *tasks, uint32_t tid)
 }
 
 /* Makes sure of the thread, and returns its process. */
-static struct process *name_thread(struct kt_tasks *tasks, const struct kt_task_news *news,
-				   const char *comm)
+static struct kt_process *name_thread(struct kt_tasks *tasks, const struct kt_task_news *news,
+				      const char *comm)
 {
 	struct thread *thread = kt_map_find(&tasks->threads, news->tid);
 	bool known = thread && thread->pid == news->pid;
-	struct process *process;
+	struct kt_process *process;
 
 	if (!known)
 		forget_thread(tasks, news->tid);
@@ -61,16 +57,24 @@ static struct process *name_thread(struct kt_tasks *tasks, const struct kt_task_
 	return process;
 }
 
-static bool fork_task(struct kt_tasks *tasks, const struct kt_task_news *news)
+static void start_process(struct kt_tasks *tasks, struct kt_process *process, uint64_t time)
+{
+	process->regions.count = process->jitdump = 0;
+	process->born = time;
+	process->layout = ++tasks->layouts;
+}
+
+static bool fork_task(struct kt_tasks *tasks, const struct kt_task_news *news, uint64_t time)
 {
 	const struct thread *known = kt_map_find(&tasks->threads, news->parent_tid);
 	struct thread forker = known ? *known : (struct thread){ 0 };
-	struct process *child = name_thread(tasks, news, forker.comm);
-	const struct process *parent = kt_map_find(&tasks->processes, news->parent_pid);
+	struct kt_process *child = name_thread(tasks, news, forker.comm);
+	const struct kt_process *parent = kt_map_find(&tasks->processes, news->parent_pid);
 
 	if (!child || child == parent)
 		return child;
-	child->regions.count = 0;
+	start_process(tasks, child, time);
+	child->parent = news->parent_pid;
 	if (parent)
 		kt_vec_each(region, &parent->regions)
 			if (!kt_vec_push(&child->regions, *region))
@@ -92,7 +96,7 @@ static void exit_task(struct kt_tasks *tasks, uint32_t tid)
 }
 
 /* The first region that ends after the address. */
-static size_t region_after(const struct process *process, uint64_t address)
+static size_t region_after(const struct kt_process *process, uint64_t address)
 {
 	size_t low = 0, high = process->regions.count;
 
@@ -108,7 +112,7 @@ static size_t region_after(const struct process *process, uint64_t address)
 }
 
 /* A mapping replaces whatever parts of older ones it covers. */
-static bool map_region(struct process *process, struct kt_region region)
+static bool map_region(struct kt_process *process, struct kt_region region)
 {
 	size_t first = region_after(process, region.start), last = first, count = 0;
 	struct kt_region pieces[3], *regions;
@@ -135,23 +139,53 @@ static bool map_region(struct process *process, struct kt_region region)
 	return true;
 }
 
+struct kt_object kt_tasks_file_of(struct kt_tasks *tasks, const struct kt_mapping *mapping)
+{
+	return (struct kt_object){ mapping->device, mapping->inode,
+				   kt_intern_text(&tasks->paths, mapping->path),
+				   mapping->generation, mapping->build_id };
+}
+
+static bool is_jit_memory(const struct kt_mapping *mapping)
+{
+	static const char *const patterns[] = {
+		"//anon*",  "/dev/zero*",	    "/anon_hugepage*",
+		"\\[heap]", "/memfd:doublemapper*", "\\[anon:*"
+	};
+
+	for (size_t i = 0; !mapping->is_data && i < KT_COUNT(patterns); i++)
+		if (!fnmatch(patterns[i], mapping->path, 0))
+			return true;
+	return false;
+}
+
 static bool add_mapping(struct kt_tasks *tasks, const struct kt_mapping *mapping)
 {
-	struct kt_object object = { mapping->device, mapping->inode,
-				    kt_intern_text(&tasks->paths, mapping->path),
-				    mapping->build_id };
-	struct process *process = kt_map_get(&tasks->processes, mapping->pid);
-	struct kt_region region = { mapping->start, mapping->start + mapping->size, mapping->offset,
-				    kt_intern(&tasks->objects, &object, sizeof(object)) };
+	struct kt_object object = kt_tasks_file_of(tasks, mapping);
+	struct kt_process *process = kt_map_get(&tasks->processes, mapping->pid);
+	struct kt_region region = { mapping->start, mapping->start + mapping->size,
+				    mapping->offset };
 
-	if (!object.path || !process || region.object == KT_NONE)
+	if (!object.path || !process)
 		return false;
+	if (is_jit_memory(mapping)) {
+		object = (struct kt_object){ 0, mapping->pid, object.path, process->born,
+					     .is_jit = true };
+		region.offset = region.start;
+	}
+	region.object = kt_intern(&tasks->objects, &object, sizeof(object));
+	if (region.object == KT_NONE)
+		return false;
+	/* A JIT maps its dump just to make it known. */
+	if (!fnmatch("*/jit-[0-9]*.dump", object.path, 0))
+		process->jitdump = region.object + 1;
+	process->layout = ++tasks->layouts;
 	return region.end <= region.start || map_region(process, region);
 }
 
 bool kt_tasks_apply(struct kt_tasks *tasks, const struct kt_event *event)
 {
-	struct process *process;
+	struct kt_process *process;
 
 	switch (event->type) {
 	case KT_EVENT_MAPPING:
@@ -159,10 +193,10 @@ bool kt_tasks_apply(struct kt_tasks *tasks, const struct kt_event *event)
 	case KT_EVENT_COMM:
 		process = name_thread(tasks, event->task, event->task->comm);
 		if (process && event->task->exec)
-			process->regions.count = 0;
+			start_process(tasks, process, event->time);
 		return process;
 	case KT_EVENT_FORK:
-		return fork_task(tasks, event->task);
+		return fork_task(tasks, event->task, event->time);
 	case KT_EVENT_EXIT:
 		exit_task(tasks, event->task->tid);
 		return true;
@@ -178,10 +212,15 @@ const char *kt_tasks_comm(const struct kt_tasks *tasks, uint32_t tid)
 	return thread && thread->comm[0] ? thread->comm : NULL;
 }
 
-const struct kt_region *kt_tasks_region(const struct kt_tasks *tasks, uint32_t pid,
-					uint64_t address)
+bool kt_tasks_has_exited(const struct kt_tasks *tasks, uint32_t tid)
 {
-	const struct process *process = kt_map_find(&tasks->processes, pid);
+	const struct thread *thread = kt_map_find(&tasks->threads, tid);
+
+	return thread && thread->exited;
+}
+
+const struct kt_region *kt_process_region(const struct kt_process *process, uint64_t address)
+{
 	size_t index = process ? region_after(process, address) : 0;
 
 	if (!process || index == process->regions.count ||

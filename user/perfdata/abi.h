@@ -11,7 +11,6 @@
 #define KT_RECORD_MAX 65535
 /* perf 6.1 refuses a file with larger attrs. */
 #define KT_ATTR_SIZE 128
-#define KT_KERNEL_MAP "[kernel.kallsyms]"
 
 /* Records that tools write. They carry no trailer. */
 enum {
@@ -60,7 +59,6 @@ enum {
 	KT_FEATURE_TOTAL_MEM,
 	KT_FEATURE_CMDLINE,
 	KT_FEATURE_EVENT_DESC,
-	KT_FEATURE_SAMPLE_TIME = 21,
 	KT_FEATURE_CLOCKID = 23,
 	KT_FEATURE_DIR_FORMAT,
 	KT_FEATURE_COMPRESSED = 27,

@@ -37,33 +37,15 @@ static void swap_attr(char *attr)
 
 static void make_name(struct kt_attr *attr)
 {
-	static const char *const hardware[] = {
-		"cycles",
-		"instructions",
-		"cache-references",
-		"cache-misses",
-		"branches",
-		"branch-misses",
-		"bus-cycles",
-		"stalled-cycles-frontend",
-		"stalled-cycles-backend",
-		"ref-cycles",
-	};
-	static const char *const software[] = {
-		"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
-		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-		"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
-	};
 	const struct perf_event_attr *from = &attr->codec.attr;
-	uint32_t config = from->config;
+	struct kt_generic_event event;
 
-	if (from->type == PERF_TYPE_HARDWARE && config < KT_COUNT(hardware))
-		snprintf(attr->made_name, sizeof(attr->made_name), "%s", hardware[config]);
-	else if (from->type == PERF_TYPE_SOFTWARE && config < KT_COUNT(software))
-		snprintf(attr->made_name, sizeof(attr->made_name), "%s", software[config]);
-	else
-		snprintf(attr->made_name, sizeof(attr->made_name), "type-%u/0x%llx", from->type,
-			 from->config);
+	snprintf(attr->made_name, sizeof(attr->made_name), "type-%u/0x%llx", from->type,
+		 from->config);
+	/* The top of the config can name a kind of core. */
+	for (size_t i = 0; from->type != PERF_TYPE_TRACEPOINT && kt_generic_event(i, &event); i++)
+		if (event.type == from->type && event.config == (uint32_t)from->config)
+			memcpy(attr->made_name, event.name, sizeof(event.name));
 }
 
 const char *kt_attr_name(const struct kt_attr *attr)

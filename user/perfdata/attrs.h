@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "perfdata/formats.h"
+#include "perfdata/generic.h"
 #include "perfdata/record.h"
 
 #define KT_ATTRS_MAX 16384
@@ -14,7 +15,7 @@ struct kt_attr {
 	uint32_t stated_size;
 	size_t ids;
 	char *name; /* NULL if the file gives none. */
-	char made_name[48];
+	char made_name[KT_GENERIC_NAME_MAX];
 	const struct kt_tracepoint *tracepoint; /* NULL if it is none, or its format is missing. */
 	struct kt_codec codec;
 };

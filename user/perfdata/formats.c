@@ -256,9 +256,11 @@ void kt_formats_write(struct kt_buffer *buffer, const struct kt_new_tracepoint *
 		kt_buffer_add(buffer, one->name, colon - one->name);
 		kt_buffer_text(buffer, "");
 		kt_buffer_number(buffer, 1, 4);
-		snprintf(text, sizeof(text), "name: %s\nID: %u\nformat:\n%s\n%s\n" PRINT " %s\n",
-			 colon + 1, one->id, common, one->fields, one->print);
-		add_sized(buffer, text);
+		if (!one->text)
+			snprintf(text, sizeof(text),
+				 "name: %s\nID: %u\nformat:\n%s\n%s\n" PRINT " %s\n", colon + 1,
+				 one->id, common, one->fields, one->print);
+		add_sized(buffer, one->text ?: text);
 	}
 	/* No kallsyms, printk formats or saved command names. */
 	kt_buffer_add(buffer, NULL, 4 + 4 + 8);

@@ -54,6 +54,7 @@ struct kt_new_tracepoint {
 	uint16_t id;
 	const char *fields;
 	const char *print;
+	const char *text; /* The kernel's own format, in place of the three above; or NULL. */
 };
 
 #define KT_FORMAT_FIELD(declaration, offset, size, is_signed) \

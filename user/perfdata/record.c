@@ -306,6 +306,20 @@ bool kt_record_counter(const struct kt_codec *codec, struct kt_bytes values, siz
 	return index < (format & PERF_FORMAT_GROUP ? first : 1);
 }
 
+void kt_record_set_counter(const struct kt_codec *codec, char *values, size_t index,
+			   const struct kt_counter *counter)
+{
+	uint64_t format = codec->attr.read_format;
+	char *id = values + 8 + 8 * count_bits(format & TIMES);
+
+	if (format & PERF_FORMAT_GROUP) {
+		values = id + index * (8 + 8 * count_bits(format & TAGS));
+		id = values + 8;
+	}
+	kt_store(values, counter->value, 8, codec->swap);
+	kt_store(id, counter->id, 8, codec->swap);
+}
+
 /* Returns the part that does not fit, or NULL. */
 static const struct kt_part *decode_parts(const struct kt_codec *codec, const struct kt_part *part,
 					  struct kt_cursor *from, struct kt_record *record)

@@ -143,5 +143,8 @@ struct kt_counter {
 /* False past the last. */
 bool kt_record_counter(const struct kt_codec *codec, struct kt_bytes values, size_t index,
 		       struct kt_counter *counter);
+/* Changes the value and the id of one that is there. The format has ids. */
+void kt_record_set_counter(const struct kt_codec *codec, char *values, size_t index,
+			   const struct kt_counter *counter);
 
 #endif

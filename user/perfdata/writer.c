@@ -107,8 +107,8 @@ bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
 	if (errno == EPIPE)
 		return kt_fail(error, "%s", "");
 	kt_error_set(error, "cannot write %s: %m", writer->path);
-	writer->failed = writer->is_pipe || ftruncate(writer->fd, (off_t)writer->size) ||
-			 lseek(writer->fd, (off_t)writer->size, SEEK_SET) < 0;
+	if (!writer->is_pipe)
+		(void)!ftruncate(writer->fd, (off_t)writer->size);
 	return false;
 }
 
@@ -260,8 +260,6 @@ bool kt_writer_finish(struct kt_writer *writer, struct kt_error *error)
 
 	if (writer->is_pipe)
 		return true;
-	if (writer->failed)
-		return kt_fail(error, "cannot finish %s", writer->path);
 	add_file_header(&header, writer, writer->size - writer->data_start);
 	for (int i = 0; i < KT_FEATURES; i++)
 		offset += writer->features[i].count ? SECTION_SIZE : 0;

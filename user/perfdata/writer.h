@@ -21,7 +21,6 @@ struct kt_new_event {
 struct kt_writer {
 	bool open;
 	bool is_pipe;
-	bool failed;
 	int fd;
 	const char *path;
 	char *temporary; /* NULL once it is published. */
@@ -42,7 +41,7 @@ bool kt_writer_begin(struct kt_writer *writer, const struct kt_new_event *events
 		     struct kt_error *error);
 /* A file that had the name becomes NAME.old. */
 bool kt_writer_publish(struct kt_writer *writer, struct kt_error *error);
-/* Whole records. If that fails, a file keeps none of them, and can still be finished. */
+/* Whole records. If that fails, a file keeps none of them. */
 bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
 		   struct kt_error *error);
 bool kt_writer_finish(struct kt_writer *writer, struct kt_error *error);

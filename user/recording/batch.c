@@ -18,7 +18,9 @@ struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, uns
 		.type = PERF_TYPE_TRACEPOINT,
 		.config = TRACEPOINT_ID,
 		.sample_period = 1,
-		.sample_type = (of_samples->sample_type & ~PERF_SAMPLE_CALLCHAIN) | PERF_SAMPLE_RAW,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+			       PERF_SAMPLE_RAW,
 		.read_format = of_samples->read_format,
 		.sample_id_all = 1,
 		.use_clockid = 1,
@@ -30,16 +32,14 @@ struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, uns
 	return (struct kt_new_event){ attr, NAME };
 }
 
-void kt_batch_format(struct kt_buffer *tracing_data)
+struct kt_new_tracepoint kt_batch_format(void)
 {
-	static const struct kt_new_tracepoint tracepoint = {
+	return (struct kt_new_tracepoint){
 		NAME, TRACEPOINT_ID,
 		KT_FORMAT_FIELD("u32 kind", 8, 4, 0) KT_FORMAT_FIELD("u32 size", 12, 4, 0)
 			KT_FORMAT_FIELD("__data_loc u8[] data", 16, 4, 0),
 		"\"kind=%u size=%u\", REC->kind, REC->size"
 	};
-
-	kt_formats_write(tracing_data, &tracepoint, 1);
 }
 
 unsigned int kt_batch_version(const struct perf_event_attr *attr)
@@ -72,12 +72,11 @@ static size_t pack(ZSTD_CCtx *zstd, struct kt_bytes bytes, const uint32_t *parts
 	return ZSTD_compressStream2(zstd, &out, &in, ZSTD_e_end) ? 0 : out.pos;
 }
 
-void kt_batch_write(ZSTD_CCtx *zstd, const struct kt_codec *codec, const struct kt_batch *batch,
-		    const uint32_t *parts, struct kt_buffer *records)
+void kt_batch_write(ZSTD_CCtx *zstd, const struct kt_codec *codec, uint64_t id,
+		    const struct kt_batch *batch, const uint32_t *parts, struct kt_buffer *records)
 {
 	struct kt_record record = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
-				    .stamp = { .identifier = KT_OWN_BATCHES + 1,
-					       .time = batch->time } };
+				    .stamp = { .identifier = id, .time = batch->time } };
 	char raw[HEAD_SIZE + PACKED_MAX + 8] = "", *at = raw;
 	size_t size = pack(zstd, batch->bytes, parts, raw + HEAD_SIZE);
 

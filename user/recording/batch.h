@@ -13,11 +13,14 @@
 /* Unpacked. Even if it does not shrink, it fits a record. */
 #define KT_BATCH_MAX 60000
 
-/* A recording's events, by their place in its list. */
-enum { KT_OWN_SAMPLES, KT_OWN_BATCHES, KT_OWN_EVENTS };
-
 /* What is true of a whole recording. The low bits are what its catalog lacks. */
-enum { KT_TRAIT_LACKS = 0xffff, KT_TRAIT_THINNED = 1 << 16, KT_TRAIT_COMMAND = 1 << 17 };
+enum {
+	KT_TRAIT_LACKS = 0xffff,
+	KT_TRAIT_THINNED = 1 << 16, /* Some of the first event's samples are left out. */
+	KT_TRAIT_COMMAND = 1 << 17,
+	KT_TRAIT_FOLLOWED = 1 << 18, /* Every sample is of the command. */
+	KT_TRAIT_NO_EDGES = 1 << 19,
+};
 
 enum kt_batch_kind { KT_BATCH_ITEMS, KT_BATCH_EDGES };
 
@@ -35,16 +38,16 @@ struct kt_index_entry {
 	uint64_t names_end; /* What comes before this offset is needed to read later chunks. */
 };
 
-/* The attr of the batches. It goes with that of the samples, and states the version. */
+/* The event of the batches, which is a recording's last. It states the version. */
 struct kt_new_event kt_batch_event(const struct perf_event_attr *of_samples, unsigned int traits);
-void kt_batch_format(struct kt_buffer *tracing_data);
+struct kt_new_tracepoint kt_batch_format(void);
 /* 0 for any other event. */
 unsigned int kt_batch_version(const struct perf_event_attr *attr);
 unsigned int kt_batch_traits(const struct perf_event_attr *attr);
 
 /* Adds its record. `parts` are the ends of stretches that compress better apart, and end with 0. */
-void kt_batch_write(ZSTD_CCtx *zstd, const struct kt_codec *codec, const struct kt_batch *batch,
-		    const uint32_t *parts, struct kt_buffer *records);
+void kt_batch_write(ZSTD_CCtx *zstd, const struct kt_codec *codec, uint64_t id,
+		    const struct kt_batch *batch, const uint32_t *parts, struct kt_buffer *records);
 /* The batch's bytes go to `room`. */
 bool kt_batch_read(ZSTD_DCtx *zstd, const struct kt_record *record, char room[KT_BATCH_MAX],
 		   struct kt_batch *batch, struct kt_error *error);

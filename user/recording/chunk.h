@@ -3,20 +3,27 @@
 #ifndef KT_RECORDING_CHUNK_H
 #define KT_RECORDING_CHUNK_H
 
+#include "analysis/profile.h"
 #include "recording/edges.h"
-#include "symbols/frames.h"
 
 /* A mapped file that samples have hit. */
 struct kt_hit_object {
 	uint32_t number;
 	struct kt_object object; /* Its path lasts as long as the recorder. */
-	int fd; /* The recorder's. */
+	struct kt_opened opened; /* Its descriptors are the recorder's. */
+};
+
+/* From the start of the recording. */
+struct kt_totals {
+	uint64_t lost[KT_LOSSES];
+	struct kt_marks marks;
 };
 
 struct kt_chunk {
 	struct kt_chunk *next;
 	uint64_t time;
 	uint64_t reach;
+	struct kt_totals totals;
 	struct kt_buffer tasks; /* The perf records that are not samples. */
 	struct kt_buffer names; /* Items that the others refer to. */
 	struct kt_buffer items;

@@ -22,7 +22,9 @@ static bool complete_mapping(struct kt_recording *recording, struct kt_mapping *
 {
 	const struct kt_build_id *id = kt_file_build_id(recording->file, mapping->path);
 
-	if (id && !kt_build_id_is_known(&mapping->build_id))
+	/* Our own tell the id of each file, as two may have had one path. */
+	if (id && !kt_build_id_is_known(&mapping->build_id) &&
+	    (!recording->own || mapping->pid == KT_KERNEL_PID))
 		mapping->build_id = *id;
 	return mapping->pid != KT_KERNEL_PID || recording->kallsyms->reading_ahead ||
 	       kt_boot_add(&recording->boot, mapping);
@@ -48,6 +50,29 @@ static bool is_new_loss(struct kt_recording *recording, const struct kt_record *
 	return true;
 }
 
+static bool complete_sample(struct kt_recording *recording, const struct kt_attr *attr,
+			    struct kt_sample *sample)
+{
+	sample->event = recording->sampled_as.at[attr->number];
+	recording->has_kernel_frames |= sample->kernel_frames;
+	if (recording->plan.samples != KT_ALL_SAMPLES)
+		sample->count_count = 0;
+	for (struct kt_count *count = sample->counts;
+	     count && count < sample->counts + sample->count_count; count++) {
+		const struct kt_attr *of = kt_attrs_find(&recording->file->attrs, count->id);
+
+		count->event = of && of->number < recording->events.count &&
+					       recording->events.at[of->number].role !=
+						       KT_ROLE_NONE ?
+				       of->number :
+				       KT_NONE;
+		if (!kt_count_gain(&recording->last_counts, &attr->codec, count->id, sample->tid,
+				   &count->gain))
+			return false;
+	}
+	return true;
+}
+
 static bool take_event(struct kt_recording *recording, const struct kt_attr *attr,
 		       const struct kt_record *record)
 {
@@ -56,17 +81,16 @@ static bool take_event(struct kt_recording *recording, const struct kt_attr *att
 
 	if (made != KT_MADE)
 		return made == KT_MADE_NONE;
-	if (event.type == KT_EVENT_KERNEL_CODE)
+	if (event.type == KT_EVENT_KERNEL_CODE) {
+		free(event.detail);
 		return recording->own || take_ksymbol(recording, record);
+	}
 	if (event.type == KT_EVENT_LOST && !is_new_loss(recording, record, &event))
 		return true;
-	if (event.type == KT_EVENT_MAPPING && !complete_mapping(recording, event.detail)) {
+	if ((event.type == KT_EVENT_MAPPING && !complete_mapping(recording, event.detail)) ||
+	    (event.type == KT_EVENT_SAMPLE && !complete_sample(recording, attr, event.detail))) {
 		free(event.detail);
 		return false;
-	}
-	if (event.type == KT_EVENT_SAMPLE) {
-		((struct kt_sample *)event.detail)->event = recording->sampled_as.at[attr->number];
-		recording->has_kernel_frames |= event.sample->kernel_frames;
 	}
 	recording->order.newest = MAX(recording->order.newest, event.time);
 	return kt_merge_append(&recording->merge, &event);
@@ -79,7 +103,7 @@ static bool take_whole_sample(struct kt_recording *recording, const struct kt_at
 
 	if (!kt_record_decode(&attr->codec, bytes, &record, error))
 		return false;
-	if (recording->own && attr->number == KT_OWN_BATCHES)
+	if (attr->number == recording->batches)
 		return kt_own_batch(recording->own, &record, error);
 	kt_stack_table_expand(&recording->stacks, &record);
 	return take_event(recording, attr, &record) || kt_no_memory(error);
@@ -197,7 +221,7 @@ static bool take_sample(struct kt_recording *recording, const char *bytes, size_
 	sampled = recording->sampled_as.at[attr->number] != KT_NONE;
 	tap = recording->own ? NULL : &recording->taps.by_attr.at[attr->number];
 	if (!tap || !tap->on || !time)
-		return (!sampled && !(recording->own && attr->number == KT_OWN_BATCHES)) ||
+		return (!sampled && attr->number != recording->batches) ||
 		       take_whole_sample(recording, attr, bytes, error);
 	if (!sampled)
 		add_shortcut(recording, attr, bytes, size);

@@ -29,11 +29,14 @@ struct kt_recording {
 	KT_VEC(struct kt_sampled_event) events;
 	KT_VEC(uint32_t) sampled_as; /* By attr: its samples' event, or KT_NONE. */
 
+	struct kt_map last_counts;
+
 	struct kt_merge merge;
 	struct kt_order order;
 	bool in_file_order; /* Only its samples have times, so the file's order is all there is. */
 	bool done;
 	struct kt_own *own;
+	uint32_t batches; /* The number of their attr, or KT_NONE. */
 	struct kt_taps taps;
 	struct kt_shortcut shortcuts[KT_RECENT_IDS];
 	struct kt_follower follower;
@@ -49,6 +52,8 @@ struct kt_recording {
 	uint64_t stray_samples;
 };
 
+/* Fills in `sampling`, `events` and `sampled_as` from the plan. */
+bool kt_choose_samples(struct kt_recording *recording, struct kt_error *error);
 /* Reads on, until more events are complete or a block of records is in. */
 bool kt_intake(struct kt_recording *recording, struct kt_error *error);
 

@@ -16,6 +16,8 @@ static const uint8_t counts[KT_ITEM_KINDS] = {
 	[KT_ITEM_OBJECT] = NUMBERS(object),
 	[KT_ITEM_SYMBOL] = NUMBERS(symbol),
 	[KT_ITEM_UNFINISHED] = NUMBERS(unfinished),
+	[KT_ITEM_JIT_FUNCTION] = NUMBERS(jit),
+	[KT_ITEM_EVENT] = 1,
 };
 
 void kt_item_write(struct kt_buffer *items, const struct kt_item *item)

@@ -22,6 +22,8 @@ enum kt_item_kind {
 	KT_ITEM_OBJECT, /* The first is the kernel. */
 	KT_ITEM_SYMBOL,
 	KT_ITEM_UNFINISHED,
+	KT_ITEM_JIT_FUNCTION,
+	KT_ITEM_EVENT, /* Its name, which a killed recording would otherwise lack. */
 	KT_ITEM_KINDS,
 };
 
@@ -57,8 +59,12 @@ struct kt_item {
 			uint64_t time, cpu, ns;
 		} steal;
 		struct {
-			uint64_t device, inode;
+			uint64_t device, inode, generation_plus_one, build_id[3];
 		} object;
+		struct {
+			uint64_t object, start, size, time;
+		} jit;
+		uint64_t event;
 		struct {
 			uint64_t object, start, size;
 		} symbol;

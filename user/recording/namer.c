@@ -18,18 +18,43 @@ static void drop_tables(struct kt_namer *namer)
 void kt_namer_deinit(struct kt_namer *namer)
 {
 	drop_tables(namer);
+	kt_vec_each(object, &namer->objects)
+		kt_jit_reader_deinit(&object->jit);
 	kt_vec_free(&namer->objects);
 	kt_intern_clear(&namer->written);
 	kt_kallsyms_deinit(&namer->kallsyms);
 }
 
 static void write_object(struct kt_namer *namer, struct kt_chunk *chunk,
-			 const struct kt_object *object)
+			 const struct kt_hit_object *hit)
 {
-	kt_item_write(&chunk->names,
-		      &(struct kt_item){ KT_ITEM_OBJECT, object->path,
-					 .object = { object->device, object->inode } });
+	struct kt_item item = { KT_ITEM_OBJECT, hit->object.path,
+				.object = { hit->object.device, hit->object.inode,
+					    hit->object.generation + 1 } };
+
+	memcpy(item.object.build_id, &hit->opened.binary.build_id, sizeof(struct kt_build_id));
+	kt_item_write(&chunk->names, &item);
 	namer->objects_written++;
+}
+
+/* A JIT may write a function down long after it has run, so none waits for a sample. */
+static bool write_jit_functions(struct kt_chunk *chunk, struct kt_named_object *object)
+{
+	const struct kt_jit_table *table = &object->jit.table;
+	size_t written = table->functions.count;
+
+	if (!kt_jit_read(&object->jit, &object->hit.opened.jit))
+		return false;
+	for (; written < table->functions.count; written++) {
+		const struct kt_jit_function *function = &table->functions.at[written];
+
+		kt_item_write(&chunk->names,
+			      &(struct kt_item){ KT_ITEM_JIT_FUNCTION,
+						 table->names.at + function->name,
+						 .jit = { object->in_recording, function->start,
+							  function->size, function->time } });
+	}
+	return true;
 }
 
 static bool write_symbol(struct kt_namer *namer, struct kt_chunk *chunk, uint64_t object,
@@ -63,8 +88,7 @@ static bool name_in_file(struct kt_namer *namer, struct kt_chunk *chunk,
 	if (!object->loaded) {
 		if (namer->table_bytes > TABLE_BYTES_MAX)
 			drop_tables(namer);
-		if (!kt_elf_read(&object->table, object->hit.fd, object->hit.object.path,
-				 namer->symfs))
+		if (!kt_elf_read(&object->table, &object->hit.opened.binary))
 			return false;
 		object->loaded = true;
 		namer->table_bytes += object->table.names.count +
@@ -97,19 +121,21 @@ bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_wri
 	bool ok = true, checked = false;
 
 	if (!namer->objects_written)
-		write_object(namer, chunk, &(struct kt_object){ .path = KT_KERNEL_OBJECT });
+		write_object(namer, chunk,
+			     &(struct kt_hit_object){ .object.path = KT_KERNEL_OBJECT });
 	if (chunk->kernel_changed)
 		kt_kallsyms_expire(&namer->kallsyms);
 	kt_vec_each(hit, &chunk->objects) {
 		struct kt_named_object *object = kt_vec_reach(&namer->objects, hit->number);
-		struct kt_build_id id = kt_elf_build_id(hit->fd);
-
 		if (!object)
 			return false;
 		*object = (struct kt_named_object){ *hit, namer->objects_written };
-		write_object(namer, chunk, &hit->object);
-		kt_writer_build_id(writer, hit->object.path, &id, false);
+		write_object(namer, chunk, hit);
+		kt_writer_build_id(writer, hit->object.path, &hit->opened.binary.build_id, false);
 	}
+	kt_vec_each(object, &namer->objects)
+		if (object->hit.object.is_jit && !write_jit_functions(chunk, object))
+			return false;
 	kt_vec_sort(&chunk->places, by_space);
 	kt_vec_each(place, &chunk->places)
 		ok = ok && (place->space == KT_SPACE_KERNEL ?

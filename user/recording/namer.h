@@ -1,4 +1,5 @@
-/* Finds the functions that a chunk's samples hit, and makes an item of each, once. */
+/* Finds the functions that a chunk's samples hit, and all that their JITs make; each becomes an
+ * item, once. */
 #ifndef KT_RECORDING_NAMER_H
 #define KT_RECORDING_NAMER_H
 
@@ -9,11 +10,11 @@ struct kt_named_object {
 	uint32_t in_recording; /* Its number there; 0 if it has none yet. */
 	bool loaded;
 	struct kt_symtab table;
+	struct kt_jit_reader jit;
 };
 
 /* All zeros is the state at the start. */
 struct kt_namer {
-	const char *symfs;
 	struct kt_kallsyms kallsyms;
 	KT_VEC(struct kt_named_object) objects;
 	uint32_t objects_written;

@@ -23,7 +23,6 @@ struct kt_own *kt_own_create(struct kt_catalog *catalog, struct kt_carried *carr
 	own->carried = carried;
 	own->merge = merge;
 	own->zstd = ZSTD_createDCtx();
-	carried->whole = true;
 	/* A thread that no item has named is in the first cgroup. */
 	if (own->zstd && kt_intern_text(&catalog->cgroups, KT_OTHER))
 		return own;
@@ -110,6 +109,19 @@ static enum outcome take_unfinished(struct kt_own *own, const struct kt_item *it
 	return unless_memory(kt_vec_push(&own->unfinished, open));
 }
 
+static enum outcome take_object(struct kt_own *own, const struct kt_item *item)
+{
+	uint32_t number = kt_carried_add(
+		own->carried,
+		&(struct kt_object){ item->object.device, item->object.inode, item->text,
+				     item->object.generation_plus_one - 1 });
+
+	if (number != KT_NONE)
+		own->carried->tables.at[number].build_id =
+			kt_build_id_of(item->object.build_id, sizeof(item->object.build_id));
+	return number_it(&own->objects, number);
+}
+
 static enum outcome take_name(struct kt_own *own, const struct kt_item *item)
 {
 	struct kt_catalog *catalog = own->catalog;
@@ -134,11 +146,18 @@ static enum outcome take_name(struct kt_own *own, const struct kt_item *item)
 		return number_it(&own->cgroups,
 				 kt_intern(&catalog->cgroups, item->text, strlen(item->text)));
 	case KT_ITEM_OBJECT:
-		return number_it(&own->objects,
-				 kt_carried_add(own->carried,
-						&(struct kt_object){ item->object.device,
-								     item->object.inode,
-								     item->text }));
+		return take_object(own, item);
+	case KT_ITEM_JIT_FUNCTION:
+		if (item->jit.object >= own->objects.count)
+			return DAMAGED;
+		return unless_memory(kt_jit_table_add(
+			&own->carried->tables.at[own->objects.at[item->jit.object]].jit,
+			item->jit.start, item->jit.size, item->jit.time, item->text));
+	case KT_ITEM_EVENT:
+		if (item->event >= own->event_count)
+			return DAMAGED;
+		own->events[item->event].name = kt_intern_text(&catalog->texts, item->text);
+		return unless_memory(own->events[item->event].name);
 	case KT_ITEM_SYMBOL:
 		if (item->symbol.object >= own->objects.count)
 			return DAMAGED;

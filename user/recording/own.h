@@ -3,6 +3,7 @@
 #define KT_RECORDING_OWN_H
 
 #include "model/merge.h"
+#include "model/sampling.h"
 #include "model/tally.h"
 #include "perfdata/file.h"
 #include "recording/edges.h"
@@ -14,6 +15,8 @@ struct kt_own {
 	struct kt_catalog *catalog;
 	struct kt_carried *carried;
 	struct kt_merge *merge;
+	struct kt_sampled_event *events; /* To be named. */
+	size_t event_count;
 	ZSTD_DCtx *zstd;
 	/* From the recording's numbers to the catalog's and the carried tables'. */
 	KT_VEC(uint32_t) works;

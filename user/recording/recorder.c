@@ -1,9 +1,8 @@
 #include "recording/recorder.h"
 
-#include "analysis/replay.h"
-#include "perfdata/events.h"
 #include "recording/host.h"
 #include "recording/items.h"
+#include "recording/samples.h"
 #include "recording/scribe.h"
 
 #define CHUNK_PERIOD (500 * KT_MS)
@@ -15,23 +14,20 @@ struct kt_recorder {
 	struct kt_recorder_options options;
 	struct kt_live *live;
 	struct kt_scribe scribe;
-	struct kt_codec codec;
 	struct kt_replay *replay;
-	struct kt_tasks tasks;
-	struct kt_frames frames;
+	struct kt_sample_keeper keeper;
 	struct kt_chunk *chunk;
 	struct kt_edge_packer packer;
 	uint64_t start;
+	uint64_t shifted_start;
 	uint64_t sent; /* The time of the last chunk. */
 	uint64_t gap; /* When a ring was last found full. */
 	uint32_t cpus;
-	uint64_t lost[KT_LOSSES];
-	/* How much of the catalog and the frames is in the recording. */
+	/* How much of the catalog is in the recording. */
 	size_t works;
 	size_t cgroups;
 	size_t notes;
 	KT_VEC(uint8_t) queues; /* By work: 1 once its queue is in, and 2 with others. */
-	KT_VEC(bool) objects;
 };
 
 static bool note_span(void *context, const struct kt_span *span)
@@ -72,14 +68,12 @@ struct kt_recorder *kt_recorder_create(const struct kt_recorder_options *options
 	}
 	scribe = &recorder->scribe;
 	recorder->options = *options;
-	kt_tasks_init(&recorder->tasks);
-	recorder->frames =
-		(struct kt_frames){ .tasks = &recorder->tasks, .catalog = options->catalog };
 	recorder->replay = kt_replay_create(
 		&(struct kt_replay_options){ .on_span = note_span, .context = recorder });
+	kt_sample_keeper_init(&recorder->keeper, options->filter, options->catalog,
+			      recorder->replay, options->symfs);
 	scribe->compress = options->compress;
 	scribe->size_limit = options->size_limit ?: UINT64_MAX;
-	scribe->namer.symfs = options->symfs;
 	scribe->namer.kallsyms.copy = options->kallsyms;
 	if (((recorder->replay && new_chunk(recorder)) || kt_no_memory(error)) &&
 	    kt_writer_open(&scribe->writer, options->path, error)) {
@@ -96,49 +90,93 @@ void kt_recorder_destroy(struct kt_recorder *recorder)
 		return;
 	kt_scribe_deinit(&recorder->scribe);
 	kt_chunk_destroy(recorder->chunk);
-	kt_frames_deinit(&recorder->frames);
-	kt_tasks_deinit(&recorder->tasks);
+	kt_sample_keeper_deinit(&recorder->keeper);
 	kt_replay_destroy(recorder->replay);
 	kt_vec_free(&recorder->queues);
-	kt_vec_free(&recorder->objects);
 	free(recorder);
 }
 
-bool kt_recorder_prepare(struct kt_recorder *recorder, struct kt_live *live, struct kt_error *error)
+static unsigned int traits_of(const struct kt_recorder_options *options,
+			      const struct kt_live_plan *plan, const struct kt_sampling *how)
+{
+	return options->catalog->lacks |
+	       (plan->probes.command_pid && (plan->trace || how->of_command) ? KT_TRAIT_COMMAND :
+									       0) |
+	       (kt_filter_has_threads(options->filter) || !how->grid_ns ? KT_TRAIT_THINNED : 0) |
+	       (how->of_command ? KT_TRAIT_FOLLOWED : 0) | (plan->trace ? 0 : KT_TRAIT_NO_EDGES);
+}
+
+/* Returns how many `formats` there are. One tracepoint may be sampled in several ways. */
+static size_t describe_events(struct kt_recorder *recorder, const struct kt_live_plan *plan,
+			      struct kt_new_event *events, struct kt_new_tracepoint *formats)
+{
+	const struct kt_sampler *sampler = kt_live_sampler(recorder->live);
+	size_t count = sampler->events.count, format_count = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct kt_spec *spec = sampler->events.at[i].spec;
+		bool is_new = spec->format;
+
+		events[i] = (struct kt_new_event){
+			kt_sample_keeper_attr(sampler, kt_live_feed(recorder->live), i), spec->name
+		};
+		kt_item_write(&recorder->chunk->names,
+			      &(struct kt_item){ KT_ITEM_EVENT, spec->name, .event = i });
+		for (size_t j = 0; is_new && j < format_count; j++)
+			is_new = formats[j].text != spec->format;
+		if (is_new)
+			formats[format_count++] =
+				(struct kt_new_tracepoint){ spec->tracepoint,
+							    .text = spec->format };
+	}
+	events[count] =
+		kt_batch_event(&events->attr, traits_of(&recorder->options, plan, &sampler->how));
+	formats[format_count] = kt_batch_format();
+	return format_count + 1;
+}
+
+bool kt_recorder_prepare(struct kt_recorder *recorder, const struct kt_live_plan *plan,
+			 struct kt_live *live, struct kt_error *error)
 {
 	struct kt_scribe *scribe = &recorder->scribe;
 	struct kt_kallsyms *kallsyms = &scribe->namer.kallsyms;
 	struct kt_writer *writer = &scribe->writer;
-	const struct perf_event_attr *attr = kt_live_attr(live);
-	unsigned int traits =
-		recorder->options.catalog->lacks |
-		(recorder->options.has_command ? KT_TRAIT_COMMAND : 0) |
-		(kt_filter_has_threads(recorder->options.filter) ? KT_TRAIT_THINNED : 0);
-	struct kt_new_event events[KT_OWN_EVENTS] = {
-		[KT_OWN_SAMPLES] = { *attr, kt_sampling_event(kt_live_sampling(live), 0).name },
-		[KT_OWN_BATCHES] = kt_batch_event(attr, traits),
-	};
+	size_t count = kt_live_sampler(live)->events.count + 1;
+	KT_AUTO_FREE struct kt_new_event *events = calloc(count, sizeof(*events));
+	KT_AUTO_FREE struct kt_new_tracepoint *formats = calloc(count, sizeof(*formats));
 
+	if (!events || !formats)
+		return kt_no_memory(error);
 	recorder->live = live;
-	kt_codec_init(&recorder->codec, attr, false);
+	recorder->keeper.feed = kt_live_feed(live);
+	recorder->keeper.sampling = &kt_live_sampler(live)->how;
 	kt_kallsyms_load_or_note(kallsyms, recorder->options.catalog);
-	kt_host_map_kernel(&recorder->codec, kallsyms->text, kallsyms->text_end,
-			   &recorder->chunk->tasks);
+	kt_host_map_kernel(&recorder->keeper.feed->layouts.at->given, kallsyms->text,
+			   kallsyms->text_end, &recorder->chunk->tasks);
 	kt_host_describe(writer);
-	kt_batch_format(&writer->features[KT_FEATURE_TRACING_DATA]);
+	kt_formats_write(&writer->features[KT_FEATURE_TRACING_DATA], formats,
+			 describe_events(recorder, plan, events, formats));
 	if (scribe->compress)
 		kt_host_allow_compression(writer);
 	if (kt_writer_room(writer) < KT_BATCH_MAX)
 		return kt_fail(error, "the disk of %s is nearly full; name another with -o",
 			       writer->path);
-	return kt_writer_begin(writer, events, KT_OWN_EVENTS, error) &&
-	       kt_scribe_start(scribe, &events[KT_OWN_BATCHES].attr, error);
+	return kt_writer_begin(writer, events, count, error) &&
+	       kt_scribe_start(scribe, &events[count - 1].attr, count, error);
+}
+
+/* A recording with another clock than ours has no edges, and just these times to convert. */
+static uint64_t in_its_clock(const struct kt_recorder *recorder, uint64_t time)
+{
+	return time + recorder->keeper.feed->shift;
 }
 
 void kt_recorder_start(struct kt_recorder *recorder, uint64_t start)
 {
 	recorder->start = start;
-	kt_item_write(&recorder->chunk->names, &(struct kt_item){ KT_ITEM_START, .time = start });
+	recorder->shifted_start = in_its_clock(recorder, start);
+	kt_item_write(&recorder->chunk->names,
+		      &(struct kt_item){ KT_ITEM_START, .time = recorder->shifted_start });
 }
 
 static bool seal_edges(struct kt_recorder *recorder)
@@ -156,55 +194,6 @@ static bool seal_edges(struct kt_recorder *recorder)
 	return true;
 }
 
-static bool wants_sample(const struct kt_recorder *recorder, const struct kt_event *event)
-{
-	const struct kt_replayed_thread *thread = kt_replay_thread(recorder->replay, event->cpu);
-	struct kt_identity id = { .pid = event->sample->pid, .tid = event->sample->tid };
-
-	return event->time >= recorder->start &&
-	       kt_filter_thread(recorder->options.filter, recorder->options.catalog,
-				thread ? &thread->reading.id : &id,
-				thread ? thread->reading.cgroup : KT_NONE);
-}
-
-static bool add_frames(struct kt_recorder *recorder, const struct kt_sample *sample)
-{
-	for (uint32_t i = 0; i < sample->frames; i++)
-		if (kt_frames_of_sample(&recorder->frames, sample, i) == KT_NONE)
-			return false;
-	return true;
-}
-
-/* Each CPU's event has an id of its own, and a new one after hotplug; the file has one for all. */
-static bool add_record(struct kt_recorder *recorder, const char *bytes, uint64_t end)
-{
-	struct kt_event event = { .type = KT_EVENT_RECORD };
-	struct kt_chunk *chunk = recorder->chunk;
-	KT_AUTO_FREE void *detail = NULL;
-	struct kt_record record;
-	struct kt_error ignored;
-
-	if (!kt_record_decode(&recorder->codec, bytes, &record, &ignored) ||
-	    kt_record_event(&recorder->codec, &record, &event) == KT_MADE_NO_MEMORY)
-		return false;
-	detail = event.detail;
-	record.stamp.identifier = KT_OWN_SAMPLES + 1;
-	if (record.type == PERF_RECORD_SAMPLE) {
-		if (event.time > end || !wants_sample(recorder, &event))
-			return true;
-		kt_record_encode(&recorder->codec, &record, &chunk->samples);
-		return add_frames(recorder, detail);
-	}
-	if (event.type == KT_EVENT_LOST)
-		recorder->lost[event.arg] += event.id;
-	if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_THROTTLE ||
-	    record.type == PERF_RECORD_UNTHROTTLE)
-		record.body.id = record.body.stream_id = record.stamp.identifier;
-	chunk->kernel_changed |= event.type == KT_EVENT_KERNEL_CODE;
-	kt_record_encode(&recorder->codec, &record, &chunk->tasks);
-	return kt_tasks_apply(&recorder->tasks, &event);
-}
-
 static void add_thread(struct kt_recorder *recorder, const struct kt_event *event)
 {
 	const struct kt_thread_news *news = event->thread;
@@ -220,7 +209,8 @@ static void add_thread(struct kt_recorder *recorder, const struct kt_event *even
 bool kt_recorder_event(struct kt_recorder *recorder, const struct kt_event *event, uint64_t end)
 {
 	if (event->type == KT_EVENT_RECORD)
-		return add_record(recorder, event->detail, end);
+		return kt_sample_keeper_add(&recorder->keeper, recorder->chunk, event,
+					    event->time >= recorder->start && event->time <= end);
 	if (event->type == KT_EVENT_THREAD)
 		add_thread(recorder, event);
 	else if (!kt_edge_packer_add(&recorder->packer, event) && !seal_edges(recorder))
@@ -266,38 +256,13 @@ static bool add_names(struct kt_recorder *recorder)
 	return true;
 }
 
-static bool add_places(struct kt_recorder *recorder)
-{
-	struct kt_frames *frames = &recorder->frames;
-	struct kt_chunk *chunk = recorder->chunk;
-
-	for (; frames->named < frames->frames.count; frames->named++) {
-		const struct kt_place *place = kt_frames_place(frames, frames->named);
-		struct kt_hit_object hit = { .number = place->space };
-		bool *known;
-
-		if (!kt_vec_push(&chunk->places, *place))
-			return false;
-		if (place->space < 0 || !frames->files.at[hit.number].fd_plus_one)
-			continue;
-		hit.object = *(const struct kt_object *)kt_intern_at(&recorder->tasks.objects,
-								     hit.number);
-		hit.fd = frames->files.at[hit.number].fd_plus_one - 1;
-		known = kt_vec_reach(&recorder->objects, hit.number);
-		if (!known || (!*known && !kt_vec_push(&chunk->objects, hit)))
-			return false;
-		*known = true;
-	}
-	return true;
-}
-
 /* A reader finds unmatched edges and missed switches in the edges themselves. */
 static void add_figures(struct kt_recorder *recorder, const struct kt_tally *tally, uint64_t time)
 {
 	struct kt_buffer *items = &recorder->chunk->items;
 
 	for (uint64_t cause = 0; cause < KT_LOSSES; cause++) {
-		recorder->lost[cause] += tally->lost[cause];
+		recorder->keeper.totals.lost[cause] += tally->lost[cause];
 		if (tally->lost[cause] && cause != KT_LOSS_UNMATCHED && cause != KT_LOSS_SWITCH)
 			kt_item_write(
 				items,
@@ -321,10 +286,12 @@ static bool send_chunk(struct kt_recorder *recorder, const struct kt_tally *tall
 {
 	struct kt_chunk *chunk = recorder->chunk;
 
-	add_figures(recorder, tally, time);
-	if (!seal_edges(recorder) || !add_names(recorder) || !add_places(recorder))
+	add_figures(recorder, tally, in_its_clock(recorder, time));
+	if (!seal_edges(recorder) || !add_names(recorder) ||
+	    !kt_sample_keeper_seal(&recorder->keeper, chunk))
 		return false;
-	chunk->time = recorder->sent = time;
+	recorder->sent = time;
+	chunk->time = in_its_clock(recorder, time);
 	chunk->reach = MIN(chunk->reach, kt_replay_oldest(recorder->replay));
 	recorder->chunk = NULL;
 	kt_scribe_send(&recorder->scribe, chunk);
@@ -360,16 +327,17 @@ bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *las
 					   .unfinished = { open->work, open->cpu, open->cgroup,
 							   open->state, open->age_ns, open->older,
 							   kt_item_of_identity(&open->thread) } });
-	kt_item_write(items, &(struct kt_item){ KT_ITEM_END, .time = last->end });
+	kt_item_write(items,
+		      &(struct kt_item){ KT_ITEM_END, .time = in_its_clock(recorder, last->end) });
 	if (!send_chunk(recorder, last, last->end))
 		return kt_no_memory(error);
 	if (!kt_scribe_finish(scribe, error))
 		return false;
 	*recorded = (struct kt_recorded){ scribe->writer.size,
-					  kt_elapsed(recorder->start, scribe->time) };
+					  kt_elapsed(recorder->shifted_start, scribe->time),
+					  .totals = scribe->totals };
 	if (scribe->stop)
 		recorded->why_early = scribe->stop == KT_STOP_DISK ? "the disk is nearly full" :
 								     "that is the size limit";
-	memcpy(recorded->lost, recorder->lost, sizeof(recorded->lost));
 	return true;
 }

@@ -5,13 +5,12 @@
 #ifndef KT_RECORDING_RECORDER_H
 #define KT_RECORDING_RECORDER_H
 
-#include "analysis/filter.h"
 #include "capture/live.h"
+#include "recording/chunk.h"
 
 struct kt_recorder_options {
 	const char *path;
 	bool compress;
-	bool has_command;
 	uint64_t size_limit; /* 0 for none. */
 	const char *kallsyms;
 	const char *symfs;
@@ -23,7 +22,7 @@ struct kt_recorded {
 	uint64_t bytes;
 	uint64_t duration_ns;
 	const char *why_early; /* NULL unless it had to stop. */
-	uint64_t lost[KT_LOSSES];
+	struct kt_totals totals;
 };
 
 struct kt_recorder;
@@ -34,8 +33,8 @@ struct kt_recorder *kt_recorder_create(const struct kt_recorder_options *options
 void kt_recorder_destroy(struct kt_recorder *recorder);
 
 /* Before the source starts, which must give whole records. */
-bool kt_recorder_prepare(struct kt_recorder *recorder, struct kt_live *live,
-			 struct kt_error *error);
+bool kt_recorder_prepare(struct kt_recorder *recorder, const struct kt_live_plan *plan,
+			 struct kt_live *live, struct kt_error *error);
 /* Samples from before `start` are left out. */
 void kt_recorder_start(struct kt_recorder *recorder, uint64_t start);
 /* So are those after `end`. Fails only for lack of memory. */

@@ -22,8 +22,8 @@ static void add_items(struct kt_scribe *scribe, const struct kt_buffer *items, u
 				break;
 		}
 		batch.bytes.size = cursor.at - batch.bytes.at;
-		kt_batch_write(scribe->zstd, &scribe->batch_codec, &batch, &(uint32_t){ 0 },
-			       &scribe->records);
+		kt_batch_write(scribe->zstd, &scribe->batch_codec, scribe->batch_id, &batch,
+			       &(uint32_t){ 0 }, &scribe->records);
 	}
 }
 
@@ -74,7 +74,7 @@ static enum kt_stop write_chunk(struct kt_scribe *scribe, struct kt_chunk *chunk
 	entry.names_end = writer->size + scribe->records.count;
 	add_records(scribe, &chunk->samples);
 	kt_vec_each(packed, &chunk->edges)
-		kt_batch_write(scribe->zstd, &scribe->batch_codec,
+		kt_batch_write(scribe->zstd, &scribe->batch_codec, scribe->batch_id,
 			       &(struct kt_batch){ KT_BATCH_EDGES,
 						   (*packed)->time,
 						   { (*packed)->bytes, (*packed)->size } },
@@ -89,6 +89,7 @@ static enum kt_stop write_chunk(struct kt_scribe *scribe, struct kt_chunk *chunk
 	if (!kt_writer_add(writer, &scribe->records, error) || !kt_writer_publish(writer, error))
 		return KT_STOP_FAILED;
 	scribe->time = chunk->time;
+	scribe->totals = chunk->totals;
 	if (!writer->is_pipe)
 		kt_buffer_add(&writer->features[KT_FEATURE_KTOLL_INDEX], &entry, sizeof(entry));
 	return KT_STOP_NOT;
@@ -123,8 +124,9 @@ static void *run(void *context)
 }
 
 bool kt_scribe_start(struct kt_scribe *scribe, const struct perf_event_attr *of_batches,
-		     struct kt_error *error)
+		     uint64_t id, struct kt_error *error)
 {
+	scribe->batch_id = id;
 	kt_codec_init(&scribe->batch_codec, of_batches, false);
 	scribe->zstd = ZSTD_createCCtx();
 	if (!scribe->zstd)

@@ -18,7 +18,9 @@ struct kt_scribe {
 	struct kt_codec batch_codec;
 	ZSTD_CCtx *zstd;
 	struct kt_buffer records;
-	uint64_t time; /* Of the last chunk that was written. */
+	uint64_t batch_id;
+	uint64_t time; /* These two are of the last chunk that was written. */
+	struct kt_totals totals;
 
 	bool started;
 	pthread_t thread;
@@ -34,7 +36,7 @@ struct kt_scribe {
 
 /* Once the writer has begun. From here on only the scribe touches it. */
 bool kt_scribe_start(struct kt_scribe *scribe, const struct perf_event_attr *of_batches,
-		     struct kt_error *error);
+		     uint64_t id, struct kt_error *error);
 /* Takes the chunk. It waits if too much is queued. */
 void kt_scribe_send(struct kt_scribe *scribe, struct kt_chunk *chunk);
 enum kt_stop kt_scribe_stop(struct kt_scribe *scribe);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "perfdata/events.h"
 #include "recording/embedded.h"
 #include "recording/intake.h"
 
@@ -37,11 +38,11 @@ static void learn_boot(struct kt_recording *recording)
 	recording->kallsyms->carried_copy = kt_buffer_bytes(&file->kallsyms);
 }
 
-static bool open_own(struct kt_recording *recording, const struct perf_event_attr *batches,
+static bool open_own(struct kt_recording *recording, const struct kt_attr *of_batches,
 		     struct kt_error *error)
 {
-	const struct perf_event_attr *samples =
-		&recording->file->attrs.all.at[KT_OWN_SAMPLES]->codec.attr;
+	const struct perf_event_attr *samples = &recording->file->attrs.all.at[0]->codec.attr,
+				     *batches = &of_batches->codec.attr;
 	unsigned int traits = kt_batch_traits(batches);
 
 	if (kt_batch_version(batches) > KT_FORMAT_VERSION)
@@ -49,17 +50,21 @@ static bool open_own(struct kt_recording *recording, const struct perf_event_att
 			       "it has format version %u, and this ktoll reads up to %d; get a "
 			       "newer one",
 			       kt_batch_version(batches), KT_FORMAT_VERSION);
-	if (!samples->sample_freq || samples->sample_freq > KT_SECOND || recording->file->swap)
+	if ((samples->freq && samples->sample_freq - 1 >= KT_SECOND) || recording->file->swap)
 		return kt_fail(error, "at byte %d: its events are not those that ktoll records",
 			       KT_FILE_HEADER_SIZE);
-	recording->sampling = (struct kt_sampling){ .hz = samples->sample_freq,
-						    .hardware = samples->type == PERF_TYPE_HARDWARE,
-						    .thinned = traits & KT_TRAIT_THINNED };
+	recording->batches = of_batches->number;
+	recording->sampling = (struct kt_sampling){ .grid_ns = traits & KT_TRAIT_THINNED ?
+								       0 :
+								       kt_grid_of(samples),
+						    .of_command = traits & KT_TRAIT_FOLLOWED };
 	recording->catalog->lacks = traits & KT_TRAIT_LACKS;
-	recording->contents.own = recording->contents.has_cpus = recording->contents.has_times =
-		true;
+	recording->contents.has_cpus = recording->contents.has_times = true;
+	recording->contents.has_cgroups = !(traits & KT_TRAIT_NO_EDGES);
 	recording->contents.has_command = traits & KT_TRAIT_COMMAND;
-	recording->contents.classes = KT_BIT(KT_CLASSES) - 1;
+	recording->contents.classes = traits & KT_TRAIT_NO_EDGES ? 0 : KT_BIT(KT_CLASSES) - 1;
+	/* The callers in copies of stacks were not known when it was made. */
+	recording->carried.whole = !(samples->sample_type & PERF_SAMPLE_STACK_USER);
 	recording->own = kt_own_create(recording->catalog, &recording->carried, &recording->merge);
 	return recording->own || kt_no_memory(error);
 }
@@ -72,6 +77,7 @@ static bool open_foreign(struct kt_recording *recording, struct kt_error *error)
 			  &recording->merge) ||
 	    (recording->taps.classes && !kt_follower_init(&recording->follower, &recording->taps)))
 		return kt_no_memory(error);
+	recording->sampling.foreign = true;
 	recording->contents.classes = recording->taps.classes;
 	recording->in_file_order = !recording->taps.classes &&
 				   !attrs->none.codec.attr.sample_id_all;
@@ -102,15 +108,17 @@ struct kt_recording *kt_recording_open(const char *path, struct kt_catalog *cata
 	recording->catalog = catalog;
 	recording->kallsyms = kallsyms;
 	recording->first = KT_NEVER;
+	recording->batches = KT_NONE;
 	recording->file = kt_file_open(path, error);
 	if (recording->file &&
 	    (kt_order_init(&recording->order, recording->file) || kt_no_memory(error))) {
 		attrs = &recording->file->attrs;
 		learn_boot(recording);
 		recording->contents.cpus = count_cpus(recording->file);
-		if (attrs->all.count == KT_OWN_EVENTS &&
-				    kt_batch_version(&attrs->all.at[KT_OWN_BATCHES]->codec.attr) ?
-			    open_own(recording, &attrs->all.at[KT_OWN_BATCHES]->codec.attr, error) :
+		if (attrs->all.count > 1 &&
+				    kt_batch_version(
+					    &attrs->all.at[attrs->all.count - 1]->codec.attr) ?
+			    open_own(recording, attrs->all.at[attrs->all.count - 1], error) :
 			    open_foreign(recording, error))
 			return recording;
 	}
@@ -131,6 +139,7 @@ void kt_recording_close(struct kt_recording *recording)
 	kt_merge_deinit(&recording->merge);
 	kt_vec_free(&recording->events);
 	kt_vec_free(&recording->sampled_as);
+	kt_map_clear(&recording->last_counts);
 	kt_stack_table_deinit(&recording->stacks);
 	kt_carried_deinit(&recording->carried);
 	kt_boot_deinit(&recording->boot);
@@ -146,96 +155,10 @@ const struct kt_contents *kt_recording_contents(const struct kt_recording *recor
 const char *kt_recording_missing(const struct kt_recording *recording, unsigned int classes,
 				 char *out, size_t size)
 {
-	return kt_taps_missing(&recording->taps, classes, out, size);
-}
-
-/* perf adds modifiers after a colon, and a tracepoint may be given without its system. */
-static bool is_named(const struct kt_attr *attr, const char *wanted)
-{
-	const char *name = kt_attr_name(attr), *colon = strchr(name, ':');
-
-	return !strcmp(name, wanted) ||
-	       (colon && (attr->tracepoint ? !strcmp(colon + 1, wanted) :
-					     strlen(wanted) == (size_t)(colon - name) &&
-						     !strncmp(name, wanted, colon - name)));
-}
-
-/*
- * `first` is the first event that is no tracepoint. Each kind of core may have its own
- * copy of it.
- */
-static uint32_t sampled_as(const struct kt_recording *recording, const struct kt_attr *attr,
-			   const struct kt_attr **first)
-{
-	const struct kt_recording_plan *plan = &recording->plan;
-	const struct perf_event_attr *of = &attr->codec.attr;
-
-	if (!plan->samples || (recording->own && attr->number == KT_OWN_BATCHES) ||
-	    (of->type == PERF_TYPE_SOFTWARE && of->config == PERF_COUNT_SW_DUMMY) ||
-	    (plan->event && !is_named(attr, plan->event)))
-		return KT_NONE;
-	if (plan->samples == KT_ALL_SAMPLES || plan->event)
-		return attr->number;
-	if (of->type == PERF_TYPE_TRACEPOINT) {
-		const struct kt_tap *tap =
-			recording->own ? NULL : &recording->taps.by_attr.at[attr->number];
-
-		return plan->samples == KT_SPAN_SAMPLES && tap && tap->on && tap->ends &&
-				       of->sample_type & PERF_SAMPLE_CALLCHAIN ?
-			       attr->number :
-			       KT_NONE;
-	}
-	*first = *first ?: attr;
-	return of->type == (*first)->codec.attr.type &&
-			       (uint32_t)of->config == (uint32_t)(*first)->codec.attr.config ?
-		       (*first)->number :
-		       KT_NONE;
-}
-
-static bool refuse_event(const struct kt_recording *recording, struct kt_error *error)
-{
-	char names[300] = "";
-
-	kt_vec_each(event, &recording->events)
-		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
-			 *names ? ", " : "", event->name);
-	return kt_fail(error, "it has no event '%.100s', only %s", recording->plan.event, names);
-}
-
-static bool choose_samples(struct kt_recording *recording, struct kt_error *error)
-{
-	const struct kt_attr *first = NULL;
-
-	kt_vec_each(attr, &recording->file->attrs.all) {
-		const struct perf_event_attr *of = &(*attr)->codec.attr;
-		uint32_t event = sampled_as(recording, *attr, &first);
-		struct kt_sampled_event described = {
-			kt_intern_text(&recording->catalog->texts, kt_attr_name(*attr)),
-			of->freq ? of->sample_freq : 0, of->type != PERF_TYPE_SOFTWARE
-		};
-
-		if (!described.name || !kt_vec_push(&recording->sampled_as, event) ||
-		    !kt_vec_push(&recording->events, described))
-			return kt_no_memory(error);
-		if (event == KT_NONE)
-			continue;
-		recording->contents.sampling = &recording->sampling;
-		if (of->sample_type & PERF_SAMPLE_READ && of->read_format & PERF_FORMAT_GROUP)
-			kt_catalog_note(recording->catalog, "a group's samples count for its first "
-							    "event alone; dump shows the others' "
-							    "counters");
-		if (of->sample_type & PERF_SAMPLE_STACK_USER && of->exclude_callchain_user &&
-		    !recording->file->features[KT_FEATURE_SIMPLEPERF_FILES].present)
-			kt_catalog_note(recording->catalog, "the recording holds copies of user "
-							    "stacks, which ktoll does not unwind");
-	}
-	recording->sampling.stacks = true;
-	if (!recording->own) {
-		recording->sampling.events = recording->events.at;
-		recording->sampling.event_count = recording->events.count;
-	}
-	return !recording->plan.event || recording->contents.sampling ||
-	       refuse_event(recording, error);
+	if (!recording->own)
+		return kt_taps_missing(&recording->taps, classes, out, size);
+	snprintf(out, size, "the edges of kernel work");
+	return out;
 }
 
 static bool has_own_symbols(const struct kt_recording *recording)
@@ -248,7 +171,7 @@ bool kt_recording_start(struct kt_recording *recording, const struct kt_recordin
 {
 	recording->plan = *plan;
 	recording->contents.carried = &recording->carried;
-	if (!choose_samples(recording, error))
+	if (!kt_choose_samples(recording, error))
 		return false;
 	if (recording->contents.sampling &&
 	    (!kt_embedded_read(&recording->carried, recording->file, error) ||

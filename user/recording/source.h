@@ -21,18 +21,19 @@ enum kt_wanted_samples {
 struct kt_recording_plan {
 	unsigned int classes; /* Those that will be shown. */
 	enum kt_wanted_samples samples;
-	const char *event; /* Samples of this event alone, or NULL. */
+	const char *events; /* Samples of these alone, with commas between; or NULL. */
+	bool off_cpu; /* Samples of task switches stand for the time until the thread is back. */
 	/* Otherwise functions may lack their names until kt_recording_name(). */
 	bool names_at_once;
 	uint64_t start; /* What cannot bear on the time from here on may be left out. */
 };
 
 struct kt_contents {
-	bool own;
 	unsigned int classes;
 	bool has_cpus; /* Its samples say which CPU they are of. */
 	bool has_times;
 	bool has_command;
+	bool has_cgroups;
 	uint32_t cpus; /* How many its host had, or 0. */
 	/* These are known once it is started. */
 	const struct kt_sampling *sampling; /* NULL if the plan gets no samples. */

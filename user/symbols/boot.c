@@ -6,8 +6,7 @@
 
 #include "base/unpack.h"
 #include "base/util.h"
-
-#define KERNEL "[kernel.kallsyms]"
+#include "model/tasks.h"
 
 void kt_boot_deinit(struct kt_boot *boot)
 {
@@ -21,7 +20,7 @@ bool kt_module_name(const char *path, char out[KT_MODULE_NAME_MAX])
 	if (end)
 		snprintf(out, KT_MODULE_NAME_MAX, "[%.*s]",
 			 (int)MIN(end - name, KT_MODULE_NAME_MAX - 3), name);
-	else if (*path == '[' && strncmp(path, KERNEL, strlen(KERNEL) - 1) != 0)
+	else if (*path == '[' && strncmp(path, KT_KERNEL_MAP, strlen(KT_KERNEL_MAP) - 1) != 0)
 		snprintf(out, KT_MODULE_NAME_MAX, "%s", path);
 	else
 		return false;
@@ -36,9 +35,9 @@ bool kt_boot_add(struct kt_boot *boot, const struct kt_mapping *mapping)
 
 	if (kt_module_name(mapping->path, module.name))
 		return kt_vec_push(&boot->modules, module);
-	if (strncmp(mapping->path, KERNEL, strlen(KERNEL)) != 0)
+	if (strncmp(mapping->path, KT_KERNEL_MAP, strlen(KT_KERNEL_MAP)) != 0)
 		return true;
-	snprintf(boot->mark, sizeof(boot->mark), "%s", mapping->path + strlen(KERNEL));
+	snprintf(boot->mark, sizeof(boot->mark), "%s", mapping->path + strlen(KT_KERNEL_MAP));
 	boot->mark_address = *boot->mark ? mapping->offset : 0;
 	if (kt_build_id_is_known(&mapping->build_id))
 		boot->build_id = mapping->build_id;

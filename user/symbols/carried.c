@@ -5,6 +5,7 @@
 struct key {
 	uint64_t device;
 	uint64_t inode;
+	uint64_t generation;
 	char path[PATH_MAX];
 };
 
@@ -15,14 +16,17 @@ static size_t make_key(struct key *key, const struct kt_object *object)
 
 	key->device = object->device;
 	key->inode = object->inode;
+	key->generation = object->inode ? object->generation : KT_ANY_GENERATION;
 	memcpy(key->path, object->path, length);
 	return offsetof(struct key, path) + length;
 }
 
 void kt_carried_deinit(struct kt_carried *carried)
 {
-	kt_vec_each(table, &carried->tables)
+	kt_vec_each(table, &carried->tables) {
 		kt_symtab_clear(&table->symbols);
+		kt_jit_table_clear(&table->jit);
+	}
 	kt_vec_free(&carried->tables);
 	kt_intern_clear(&carried->keys);
 }
@@ -35,13 +39,15 @@ uint32_t kt_carried_add(struct kt_carried *carried, const struct kt_object *obje
 	return number != KT_NONE && kt_vec_reach(&carried->tables, number) ? number : KT_NONE;
 }
 
-const struct kt_carried_table *kt_carried_find(struct kt_carried *carried,
-					       const struct kt_object *object)
+struct kt_carried_table *kt_carried_find(struct kt_carried *carried, const struct kt_object *object)
 {
 	struct key key;
 	size_t size = make_key(&key, object);
 	uint32_t number = kt_intern_find(&carried->keys, &key, size);
 
+	key.generation = KT_ANY_GENERATION;
+	if (number == KT_NONE)
+		number = kt_intern_find(&carried->keys, &key, size);
 	key.device = key.inode = 0;
 	if (number == KT_NONE)
 		number = kt_intern_find(&carried->keys, &key, size);

@@ -1,196 +1,148 @@
+/* From addresses to numbered places. */
 #include "symbols/frames.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "symbols/elf.h"
+/* The kernel's addresses mean the same in every process. */
+#define KERNEL_LAYOUT UINT32_MAX
 
 void kt_frames_deinit(struct kt_frames *frames)
 {
-	kt_vec_each(file, &frames->files)
-		if (file->fd_plus_one)
-			close(file->fd_plus_one - 1);
-	kt_vec_free(&frames->files);
-	kt_vec_free(&frames->frames);
 	kt_intern_clear(&frames->places);
+	kt_vec_free(&frames->files);
+	kt_map_clear(&frames->times);
+	free(frames->recent);
+	kt_symtab_clear(&frames->passing);
+	kt_vec_free(&frames->frames);
+	kt_vec_free(&frames->outer_sites);
+	kt_intern_clear(&frames->sites);
 }
 
-static uint32_t frame_at(struct kt_frames *frames, int64_t space, uint64_t offset)
+bool kt_frames_event(struct kt_frames *frames, const struct kt_event *event)
 {
-	struct kt_place place = { space, offset };
-	uint32_t number = kt_intern(&frames->places, &place, sizeof(place));
+	if (event->type != KT_EVENT_KERNEL_CODE)
+		return kt_binaries_event(frames->binaries, event);
+	return !event->mapping->size ||
+	       kt_symtab_add(&frames->passing, event->mapping->start, event->mapping->size,
+			     event->mapping->path, KT_SYMBOL_GLOBAL);
+}
 
-	return number != KT_NONE && kt_vec_reach(&frames->frames, number) ? number : KT_NONE;
+static uint32_t frame_at(struct kt_frames *frames, struct kt_place place)
+{
+	return kt_intern(&frames->places, &place, sizeof(place));
 }
 
 uint32_t kt_frames_inferred(struct kt_frames *frames, uint32_t work)
 {
-	return frame_at(frames, KT_SPACE_INFERRED, work);
+	return frame_at(frames, (struct kt_place){ KT_SPACE_INFERRED, 0, work });
 }
 
-static const struct kt_object *object_of(const struct kt_frames *frames, int64_t space)
+uint32_t kt_frames_mark(struct kt_frames *frames, uint64_t mark)
 {
-	return kt_intern_at(&frames->tasks->objects, space);
+	return frame_at(frames, (struct kt_place){ KT_SPACE_MARK, 0, mark });
 }
 
-static uint32_t user_frame(struct kt_frames *frames, uint32_t pid, uint64_t address)
+static uint32_t timed_frame_at(struct kt_frames *frames, struct kt_place place)
 {
-	const struct kt_region *region =
-		pid == KT_KERNEL_PID ? NULL : kt_tasks_region(frames->tasks, pid, address);
-	size_t known = frames->frames.count;
-	struct kt_hit_file *file;
+	uint64_t now = frames->binaries->now;
+	struct kt_sampled_times *times;
 	uint32_t number;
 
+	place.era = now >> KT_ERA_SHIFT;
+	number = frame_at(frames, place);
+	frames->times.value_size = sizeof(*times);
+	times = kt_map_get(&frames->times, number);
+	if (times)
+		*times = (struct kt_sampled_times){ times->first ?: now, now };
+	return times ? number : KT_NONE;
+}
+
+static uint32_t user_frame(struct kt_frames *frames, uint32_t pid, const struct kt_process *process,
+			   uint64_t address, bool *lasts)
+{
+	struct kt_binaries *binaries = frames->binaries;
+	const struct kt_region *region = kt_process_region(process, address);
+	struct kt_place place = { KT_SPACE_UNMAPPED };
+	struct kt_hit_file *file;
+	bool is_jit;
+
+	if (kt_is_stack_mark(address + 1))
+		return kt_frames_mark(frames, address + 1);
 	if (!region)
-		return frame_at(frames, KT_SPACE_UNMAPPED, 0);
-	number = frame_at(frames, region->object, address - region->start + region->offset);
-	if (number != known)
-		return number;
+		return frame_at(frames, place);
+	is_jit = kt_tasks_object(&binaries->tasks, region->object)->is_jit;
+	*lasts = !is_jit || !process->jitdump || !frames->kallsyms;
+	place = (struct kt_place){ (int32_t)region->object, 0, kt_region_offset(region, address) };
 	file = kt_vec_reach(&frames->files, region->object);
-	if (!file)
+	if (!file || ((!binaries->boot || is_jit) && !kt_binaries_open(binaries, pid, region)))
 		return KT_NONE;
-	file->region = *region;
-	if (!frames->carried && !file->fd_plus_one) {
-		errno = 0;
-		file->fd_plus_one = 1 + kt_elf_open(object_of(frames, region->object), pid, region);
-		if (!file->fd_plus_one && errno == EMFILE)
-			kt_catalog_note(frames->catalog, "some programs have no symbols: too many "
-							 "open files; raise the limit with ulimit "
-							 "-n");
-	}
+	*file = (struct kt_hit_file){ pid, *region };
+	return *lasts ? frame_at(frames, place) : timed_frame_at(frames, place);
+}
+
+static __attribute__((noinline)) uint32_t new_frame(struct kt_frames *frames, uint32_t pid,
+						    const struct kt_process *process,
+						    struct kt_recent_frame wanted,
+						    struct kt_recent_frame *recent)
+{
+	bool lasts = true;
+	uint32_t number =
+		wanted.layout == KERNEL_LAYOUT ?
+			frame_at(frames, (struct kt_place){ KT_SPACE_KERNEL, 0, wanted.address }) :
+			user_frame(frames, pid, process, wanted.address, &lasts);
+
+	wanted.frame_plus_one = number + 1;
+	if (lasts)
+		*recent = wanted;
 	return number;
 }
 
-uint32_t kt_frames_of_sample(struct kt_frames *frames, const struct kt_sample *sample,
-			     uint32_t index)
+KT_INLINE uint32_t frame_of(struct kt_frames *frames, uint32_t pid,
+			    const struct kt_process *process, uint64_t address, bool in_kernel)
 {
-	/* A return address may lie in the next function; the call before it does not. */
-	uint64_t address = sample->addresses[index] - (index && index != sample->kernel_frames);
+	uint32_t layout = in_kernel ? KERNEL_LAYOUT : process ? process->layout % KERNEL_LAYOUT : 0;
+	struct kt_recent_frame *recent =
+		&frames->recent[kt_code_hash(address, layout) % KT_RECENT_FRAMES];
 
-	return index < sample->kernel_frames ? frame_at(frames, KT_SPACE_KERNEL, address) :
-					       user_frame(frames, sample->pid, address);
+	if (recent->address == address && recent->layout == layout && recent->frame_plus_one)
+		return recent->frame_plus_one - 1;
+	return new_frame(frames, pid, process, (struct kt_recent_frame){ address, layout }, recent);
 }
 
-static int by_space(const void *a, const void *b, void *frames)
+static bool begin(struct kt_frames *frames, uint32_t pid, const struct kt_process **process)
 {
-	return KT_ORDER(kt_frames_place(frames, *(const uint32_t *)a)->space,
-			kt_frames_place(frames, *(const uint32_t *)b)->space);
+	*process = pid == KT_KERNEL_PID ? NULL : kt_tasks_process(&frames->binaries->tasks, pid);
+	if (!frames->recent)
+		frames->recent = calloc(KT_RECENT_FRAMES, sizeof(*frames->recent));
+	return frames->recent;
 }
 
-static const struct kt_carried_table *carried_table(const struct kt_frames *frames,
-						    const struct kt_object *object)
+bool kt_frames_of_sample(struct kt_frames *frames, const struct kt_sample *sample, uint32_t depth,
+			 uint32_t *numbers)
 {
-	return frames->carried ? kt_carried_find(frames->carried, object) : NULL;
-}
+	const struct kt_process *process;
 
-/* A mapping whose offset is its address has its symbols by address. */
-static const char *find_carried(const struct kt_carried_table *table,
-				const struct kt_region *region, uint64_t offset)
-{
-	if (table && region->offset != region->start)
-		offset += table->bias - (table->from_mapping ? region->offset : 0);
-	return table ? kt_symtab_find(&table->symbols, offset, NULL) : NULL;
-}
+	if (!begin(frames, sample->pid, &process))
+		return false;
+	for (uint32_t i = 0; i < depth; i++) {
+		/* A return address may lie in the next function; the call before it does not. */
+		bool is_leaf = (!i || i == sample->kernel_frames) &&
+			       !kt_is_stack_mark(sample->addresses[i]);
 
-static const char *find_in_kernel(struct kt_frames *frames, uint64_t address,
-				  char module[KT_MODULE_NAME_MAX])
-{
-	const struct kt_region *region = kt_tasks_region(frames->tasks, KT_KERNEL_PID, address);
-	const struct kt_carried_table *table =
-		carried_table(frames, &(struct kt_object){ .path = KT_KERNEL_OBJECT });
-	const char *function = table ? kt_symtab_find(&table->symbols, address, NULL) : NULL;
-	struct kt_kallsyms *kallsyms = frames->kallsyms;
-
-	/* A recorder that may not see the modules' addresses maps them all at 0. */
-	if (region && region->start &&
-	    kt_module_name(object_of(frames, region->object)->path, module))
-		function = function ?:
-				      find_carried(carried_table(frames,
-								 object_of(frames, region->object)),
-						   region, address - region->start);
-	else
-		snprintf(module, KT_MODULE_NAME_MAX, KT_KERNEL_OBJECT);
-	if (function ||
-	    (frames->carried && frames->carried->whole && !kallsyms->copy && !kallsyms->vmlinux))
-		return function;
-	if (frames->carried)
-		kt_kallsyms_load_or_note(kallsyms, frames->catalog);
-	return kt_symtab_find(&kallsyms->table, address, NULL);
-}
-
-/* Reads the symbols of the space's file, if this machine has it. */
-static bool enter_space(struct kt_frames *frames, int64_t space, struct kt_symtab *table)
-{
-	const struct kt_object *object = space < 0 ? NULL : object_of(frames, space);
-	KT_AUTO_CLOSE int found = -1;
-	int fd;
-
-	if (space == KT_SPACE_KERNEL && !frames->carried)
-		kt_kallsyms_load_or_note(frames->kallsyms, frames->catalog);
-	if (!object || (frames->carried && frames->carried->whole && !frames->symfs))
-		return true;
-	if (frames->carried)
-		found = kt_elf_find(object, frames->kallsyms->boot, frames->symfs);
-	fd = frames->carried ? found : frames->files.at[space].fd_plus_one - 1;
-	if (fd < 0 && frames->carried && kt_elf_is_file(object) && !carried_table(frames, object))
-		kt_catalog_note(frames->catalog, "some programs have no symbols, as this machine "
-						 "lacks the builds that were recorded; give their "
-						 "root with --symfs");
-	return fd < 0 || kt_elf_read(table, fd, object->path, frames->symfs);
-}
-
-static const char *short_name(const char *path)
-{
-	return !*path || !strcmp(path, "//anon") ? "[anon]" : basename(path);
-}
-
-static bool name_frame(struct kt_frames *frames, uint32_t number, const struct kt_symtab *table)
-{
-	const struct kt_place *place = kt_frames_place(frames, number);
-	struct kt_frame *frame = &frames->frames.at[number];
-	const char *function = NULL, *object = KT_UNNAMED;
-	char made[NAME_MAX + 16], module[KT_MODULE_NAME_MAX];
-
-	if (place->space == KT_SPACE_KERNEL) {
-		function = find_in_kernel(frames, place->offset, module);
-		object = module;
-	} else if (place->space == KT_SPACE_INFERRED) {
-		snprintf(made, sizeof(made), "%s [inferred]",
-			 frames->catalog->works.at[place->offset].name);
-		function = made;
-		object = KT_KERNEL_OBJECT;
-	} else if (place->space >= 0) {
-		function = find_carried(carried_table(frames, object_of(frames, place->space)), &frames->files.at[place->space].region, place->offset) ?:
-				   kt_symtab_find(table, place->offset, NULL);
-		object = short_name(object_of(frames, place->space)->path);
-	}
-	if (!function)
-		snprintf(made, sizeof(made), *object == '[' ? "%s" : "[%s]", object);
-	frame->function = kt_intern_text(&frames->catalog->texts, function ?: made);
-	frame->object = kt_intern_text(&frames->catalog->texts, object);
-	return frame->function && frame->object;
-}
-
-bool kt_frames_name(struct kt_frames *frames)
-{
-	KT_CLEANUP(kt_symtab_clear) struct kt_symtab table = { 0 };
-	size_t count = frames->frames.count - frames->named;
-	KT_AUTO_FREE uint32_t *order = count ? calloc(count, sizeof(*order)) : NULL;
-
-	if (!order)
-		return !count;
-	for (size_t i = 0; i < count; i++)
-		order[i] = frames->named + i;
-	qsort_r(order, count, sizeof(*order), by_space, frames);
-	for (size_t i = 0; i < count; i++) {
-		if (!i || by_space(&order[i - 1], &order[i], frames)) {
-			kt_symtab_clear(&table);
-			if (!enter_space(frames, kt_frames_place(frames, order[i])->space, &table))
-				return false;
-		}
-		if (!name_frame(frames, order[i], &table))
+		numbers[i] = frame_of(frames, sample->pid, process, sample->addresses[i] - !is_leaf,
+				      i < sample->kernel_frames);
+		if (numbers[i] == KT_NONE)
 			return false;
 	}
-	frames->named += count;
 	return true;
+}
+
+bool kt_frames_of_branch(struct kt_frames *frames, uint32_t pid, const struct kt_branch *branch,
+			 uint32_t numbers[2])
+{
+	const struct kt_process *process;
+
+	if (!begin(frames, pid, &process))
+		return false;
+	numbers[0] = frame_of(frames, pid, process, branch->from, branch->from > INT64_MAX);
+	numbers[1] = frame_of(frames, pid, process, branch->to, branch->to > INT64_MAX);
+	return numbers[0] != KT_NONE && numbers[1] != KT_NONE;
 }

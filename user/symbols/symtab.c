@@ -48,7 +48,10 @@ static bool is_better(const struct kt_symtab *table, const struct kt_symbol *a,
 		return a->rank < b->rank;
 	under_a = strspn(table->names.at + a->name, "_");
 	under_b = strspn(table->names.at + b->name, "_");
-	return under_a != under_b ? under_a < under_b : a->rank < b->rank;
+	if (under_a != under_b || a->rank != b->rank)
+		return under_a != under_b ? under_a < under_b : a->rank < b->rank;
+	/* A symtab has a symbol's version in its name, and a dynsym does not. */
+	return strchr(table->names.at + b->name, '@') && !strchr(table->names.at + a->name, '@');
 }
 
 void kt_symtab_finish(struct kt_symtab *table)

@@ -1,4 +1,4 @@
-/* Stacks in the form that flame graph tools read: root;...;leaf COUNT. */
+/* Stacks in the form that flame graph tools read: root;...;leaf COUNT, or OLD NEW to compare. */
 #ifndef KT_VIEW_FOLDED_H
 #define KT_VIEW_FOLDED_H
 

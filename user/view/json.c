@@ -26,8 +26,10 @@ static void emit_value(struct kt_emit *emit, const struct kt_field *field, const
 		kt_emit_hex(emit, KT_VALUE(uint64_t, field, line));
 	else if (field->type == KT_FLAG)
 		kt_emit_flag(emit, KT_VALUE(uint64_t, field, line));
-	else if (field->type == KT_PERCENT)
-		emit->at += snprintf(emit->at, KT_TEXT_MAX, "%.3f", KT_VALUE(double, field, line));
+	else if (field->type >= KT_PERCENT && field->type <= KT_REAL)
+		emit->at += snprintf(emit->at, KT_TEXT_MAX,
+				     field->type == KT_REAL ? "%.9g" : "%.3f",
+				     KT_VALUE(double, field, line));
 	else if (field->type == KT_HISTOGRAM)
 		emit_histogram(emit, KT_VALUE(const struct kt_dist *, field, line));
 	else
@@ -67,7 +69,7 @@ void kt_json_fields(struct kt_emit *emit, const struct kt_page *page, const stru
 static void emit_sampling(struct kt_emit *emit, const struct kt_profile *profile)
 {
 	struct kt_sampled_event event =
-		kt_sampling_event(&profile->options.sampling, kt_profile_first_event(profile));
+		profile->options.sampling.events[kt_profile_first_event(profile)];
 
 	kt_emit_key(emit, "sampling");
 	kt_emit_open(emit, '{');
@@ -77,6 +79,8 @@ static void emit_sampling(struct kt_emit *emit, const struct kt_profile *profile
 	kt_emit_pair(emit, "taken", profile->taken);
 	kt_emit_pair(emit, "samples", profile->samples);
 	kt_emit_pair(emit, "inferred", profile->inferred);
+	kt_emit_pair(emit, "cut_stacks", profile->marks.cut);
+	kt_emit_pair(emit, "broken_stacks", profile->marks.broken);
 	kt_emit_close(emit, '}');
 }
 

@@ -11,6 +11,7 @@ struct kt_result {
 	struct kt_catalog *catalog;
 	const struct kt_filter *filter;
 	struct kt_profile *profile; /* NULL if nothing was sampled. */
+	const struct kt_result *baseline; /* An earlier profile to compare with, or NULL. */
 	bool truncated; /* The recording ends early. */
 };
 
@@ -25,9 +26,15 @@ enum kt_by {
 	KT_BY_COMM = 1 << 6,
 	KT_BY_CGROUP = 1 << 7,
 	KT_BY_OBJECT = 1 << 8,
+	KT_BY_LINE = 1 << 9,
+	KT_BY_ADDRESS = 1 << 10,
+	KT_BY_DATA = 1 << 11,
+	KT_BY_DATA_ADDRESS = 1 << 12,
 };
 
 enum kt_format { KT_FORMAT_TEXT, KT_FORMAT_JSON, KT_FORMAT_FOLDED };
+
+enum kt_tree { KT_NO_TREE, KT_TOP_DOWN, KT_BOTTOM_UP };
 
 #define KT_NO_LIMIT SIZE_MAX
 
@@ -42,6 +49,11 @@ struct kt_page {
 	const char *sort[KT_SORT_KEYS + 1]; /* Keys of fields. */
 	bool histograms;
 	bool totals;
+	/* For profiles. */
+	enum kt_tree tree;
+	bool branches;
+	bool only_self;
+	double least_percent; /* NAN leaves it to the view. */
 };
 
 /* Each prints a whole page, and fails only for lack of memory. */

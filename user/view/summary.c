@@ -89,7 +89,7 @@ static bool print_insides(const struct kt_page *page, const struct kt_result *re
 			const struct kt_hotspot *spot = kt_table_line(hotspots, i);
 			struct kt_hotspot *line;
 
-			if (spot->work != work->work || !spot->samples)
+			if (spot->group.work != work->group.work || !spot->samples)
 				continue;
 			line = kt_table_reach(&shown, shown.count);
 			if (!line)

@@ -40,6 +40,8 @@ static int compare_field(const struct kt_field *field, const void *a, const void
 	case KT_ID:
 		return KT_ORDER(KT_VALUE(uint64_t, field, a), KT_VALUE(uint64_t, field, b));
 	case KT_PERCENT:
+	case KT_CHANGE:
+	case KT_REAL:
 		return KT_ORDER(KT_VALUE(double, field, b), KT_VALUE(double, field, a));
 	default:
 		return KT_ORDER(KT_VALUE(uint64_t, field, b), KT_VALUE(uint64_t, field, a));

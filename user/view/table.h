@@ -18,7 +18,9 @@ enum kt_type {
 	KT_TIME,
 	KT_ADDRESS,
 	KT_FLAG,
-	KT_PERCENT, /* double */
+	KT_PERCENT, /* double, as are the next two. */
+	KT_CHANGE, /* Of a percentage. */
+	KT_REAL,
 	KT_HISTOGRAM, /* const struct kt_dist * */
 	KT_BAR, /* uint64_t[KT_COLUMNS] */
 };
@@ -75,6 +77,8 @@ static inline bool kt_field_is_known(const struct kt_field *field, const void *l
 	case KT_HISTOGRAM:
 		return KT_VALUE(const void *, field, line);
 	case KT_PERCENT:
+	case KT_CHANGE:
+	case KT_REAL:
 		return !isnan(KT_VALUE(double, field, line));
 	case KT_BAR:
 		return true;

@@ -61,8 +61,14 @@ KT_INLINE char *format_cell(char out[KT_TEXT_MAX], const struct kt_page *page,
 		end = kt_put_duration(out, number);
 	} else if (field->type == KT_TIME) {
 		end = kt_put_time(out, number, 6);
-	} else if (field->type == KT_PERCENT) {
-		end += snprintf(out, KT_TEXT_MAX, "%.2f%%", KT_VALUE(double, field, line));
+	} else if (field->type == KT_ADDRESS) {
+		end = kt_put_hex(out, number);
+	} else if (field->type >= KT_PERCENT && field->type <= KT_REAL) {
+		end += snprintf(out, KT_TEXT_MAX,
+				field->type == KT_PERCENT ? "%.2f%%" :
+				field->type == KT_CHANGE  ? "%+.2f%%" :
+							    "%.3f",
+				KT_VALUE(double, field, line));
 	} else {
 		end = kt_put_number(out, number);
 	}
@@ -277,13 +283,19 @@ void kt_print_head(const struct kt_page *page, const struct kt_result *result)
 	if (kt_result_duration(result))
 		fprintf(page->out, ", %s",
 			kt_format_duration(duration, kt_result_duration(result)));
-	if (profile && (!profile->options.sampling.events || profile->samples)) {
-		struct kt_sampled_event event = kt_sampling_event(&profile->options.sampling,
-								  kt_profile_first_event(profile));
+	if (profile && (!profile->options.sampling.foreign || profile->samples)) {
+		uint32_t first = kt_profile_first_event(profile);
+		struct kt_sampled_event event = profile->options.sampling.events[first];
 
 		kt_text_printable(source, event.name, "", KT_NO_LIMIT);
 		fprintf(page->out, event.hz ? ", sampling %s at %u Hz" : ", sampling %s", source,
 			event.hz);
+		if (first == profile->timed_event && event.role == KT_ROLE_CLOCK)
+			fputs(", with the time off the CPU", page->out);
+	}
+	if (result->baseline) {
+		kt_text_printable(source, result->baseline->source, "", KT_NO_LIMIT);
+		fprintf(page->out, ", against %s", source);
 	}
 	if (result->truncated)
 		fputs(", cut short", page->out);
@@ -298,11 +310,28 @@ void kt_print_losses(FILE *out, const char *prefix, const struct kt_tally *tally
 				kt_loss_name(i), kt_loss_meaning(i));
 }
 
+void kt_print_marks(FILE *out, const char *prefix, const struct kt_marks *marks)
+{
+	if (marks->cut)
+		fprintf(out,
+			"%s%" PRIu64 " stacks are [cut]: they go deeper than was taken. Copy more "
+			"with --call-graph dwarf,BYTES\n",
+			prefix, marks->cut);
+	if (marks->broken)
+		fprintf(out,
+			"%s%" PRIu64 " stacks are [broken]: their code has no unwind tables here, "
+			"and no frame pointer\n",
+			prefix, marks->broken);
+}
+
 void kt_print_foot(const struct kt_page *page, const struct kt_result *result)
 {
-	if (!kt_tally_lost(result->tally))
+	struct kt_marks marks = result->profile ? result->profile->marks : (struct kt_marks){ 0 };
+
+	if (!kt_tally_lost(result->tally) && !marks.cut && !marks.broken)
 		return;
 	fprintf(page->out, "\n%s", paint(page, RED));
 	kt_print_losses(page->out, "", result->tally);
+	kt_print_marks(page->out, "", &marks);
 	fputs(paint(page, PLAIN), page->out);
 }

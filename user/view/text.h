@@ -42,6 +42,7 @@ void kt_print_histogram(const struct kt_page *page, const char *name, const char
 void kt_print_head(const struct kt_page *page, const struct kt_result *result);
 /* Says what was lost, if anything was. */
 void kt_print_losses(FILE *out, const char *prefix, const struct kt_tally *tally);
+void kt_print_marks(FILE *out, const char *prefix, const struct kt_marks *marks);
 void kt_print_foot(const struct kt_page *page, const struct kt_result *result);
 
 #endif

@@ -136,7 +136,9 @@ static bool print_with_stack(struct kt_timehist *timehist, const struct line *li
 	if (!names || !kt_frames_name(&profile->frames))
 		return false;
 	for (uint32_t i = 0; i < depth; i++)
-		names[i] = profile->frames.frames.at[stack->frames[i]].function;
+		names[i] = kt_frames_site(&profile->frames,
+					  profile->frames.frames.at[stack->frames[i]].site)
+				   ->function;
 	return print(timehist, line, names, depth);
 }
 

@@ -1,0 +1,27 @@
+#include "analysis/sampled.h"
+
+/* perf gives the id 0 to the idle task, and also to any thread outside our pid namespace. */
+struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
+					   const struct kt_tasks *tasks, uint32_t cpu,
+					   const struct kt_sample *sample)
+{
+	const struct kt_replayed_thread *replayed =
+		replay ? kt_replay_sampled(replay, cpu, sample ? sample->tid : KT_NONE) : NULL;
+	struct kt_sampled_thread thread = { .cgroup = KT_NONE,
+					    .comm = sample ? kt_tasks_comm(tasks, sample->tid) :
+							     NULL };
+
+	if (replayed) {
+		thread.id = replayed->reading.id;
+		thread.cgroup = replayed->reading.cgroup;
+		*thread.id.comm = '\0';
+	} else if (sample) {
+		thread.id = (struct kt_identity){ .pid = sample->pid, .tid = sample->tid };
+	}
+	if (!thread.comm &&
+	    (replayed ? replayed->reading.thread.kind == KT_THREAD_IDLE : sample && !sample->tid))
+		thread.comm = "swapper";
+	if (!thread.comm && replayed && *replayed->reading.id.comm)
+		thread.comm = replayed->reading.id.comm;
+	return thread;
+}

@@ -1,0 +1,28 @@
+/* The thread that a sample is of, from whichever of the two streams knows it. */
+#ifndef KT_ANALYSIS_SAMPLED_H
+#define KT_ANALYSIS_SAMPLED_H
+
+#include "analysis/filter.h"
+#include "analysis/replay.h"
+#include "model/tasks.h"
+
+struct kt_sampled_thread {
+	struct kt_identity id; /* It has no name. */
+	uint32_t cgroup;
+	const char *comm; /* NULL if it is not known. It is valid until the next event. */
+};
+
+/* `replay` is NULL if kernel work is not traced, and `sample` for one that is inferred. */
+struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
+					   const struct kt_tasks *tasks, uint32_t cpu,
+					   const struct kt_sample *sample);
+
+static inline bool kt_filter_sampled(const struct kt_filter *filter,
+				     const struct kt_catalog *catalog,
+				     const struct kt_sampled_thread *thread)
+{
+	return kt_filter_thread(filter, catalog, &thread->id, thread->cgroup) &&
+	       kt_filter_comm(filter, thread->comm ?: "");
+}
+
+#endif
