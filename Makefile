@@ -110,6 +110,7 @@ bench:
 	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-floor
 	$(SUDO) tools/bench.py --build $(BUILD) --perf $(PERF) $(BENCH)
 	$(SUDO) tools/bench_files.py --build $(BUILD) --perf $(PERF) $(BENCH_FILES)
+	$(SUDO) env PATH="$$PATH" tools/bench_profile.py --build $(BUILD) --perf $(PERF) $(BENCH_PROFILE)
 
 lint:
 	@tools/install-deps build test lint

@@ -392,8 +392,11 @@ bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event)
 		kt_map_remove(&profile->sleepers, event->task->tid);
 	if (event->type == KT_EVENT_LOST && event->cpu < profile->ticks.count)
 		profile->ticks.at[event->cpu] = (struct kt_ticks){ 0 };
-	/* Any of them may have woken unseen. */
-	if (event->type == KT_EVENT_LOST && event->arg == KT_LOSS_SAMPLE_RING_FULL)
-		kt_map_clear(&profile->sleepers);
+	if (event->type != KT_EVENT_LOST || event->arg != KT_LOSS_SAMPLE_RING_FULL)
+		return true;
+	/* Any of them may have woken unseen, so their time ends here. */
+	if (!kt_profile_settle(profile, event->time))
+		return false;
+	kt_map_clear(&profile->sleepers);
 	return true;
 }

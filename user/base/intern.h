@@ -1,6 +1,6 @@
 /*
  * Numbers distinct byte strings from 0 up. A string's copy stays in place until the set is
- * cleared, is aligned for any type, and is followed by a NUL. All zeros is an empty set.
+ * cleared, is aligned to 8 bytes, and is followed by a NUL. All zeros is an empty set.
  */
 #ifndef KT_BASE_INTERN_H
 #define KT_BASE_INTERN_H
@@ -12,12 +12,16 @@
 struct kt_interned {
 	void *bytes;
 	uint32_t size;
-	uint32_t same_hash; /* An earlier string's number plus one, or 0. */
+	uint32_t hash;
 };
 
 struct kt_intern {
 	KT_VEC(struct kt_interned) strings;
-	struct kt_map by_hash;
+	uint64_t *slots; /* Each is a hash above a string's number plus one, or 0. */
+	size_t slot_count;
+	KT_VEC(char *) blocks; /* The copies lie in these. */
+	char *room;
+	size_t room_size;
 };
 
 void kt_intern_clear(struct kt_intern *set);

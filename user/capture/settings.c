@@ -1,5 +1,6 @@
 #include "capture/settings.h"
 
+#include "base/file.h"
 #include "model/sample.h"
 #include "symbols/machine.h"
 
@@ -54,6 +55,10 @@ struct perf_event_attr kt_sampling_attr(const struct kt_sampler_plan *plan,
 			    (spec->tracepoint ? PERF_SAMPLE_RAW : 0) |
 			    (plan->data_addresses ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0);
 	attr.exclude_callchain_user = plan->kernel_frames_only;
+	/* Readers can then tell a chain that reached it. */
+	attr.sample_max_stack = plan->stacks ? MIN(kt_kernel_setting("perf_event_max_stack", 0),
+						   KT_FRAMES_MAX - 1) :
+					       0;
 	if (plan->branches && !spec->is_off_cpu) {
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr.branch_sample_type = plan->branches;

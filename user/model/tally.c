@@ -28,7 +28,7 @@ static const struct {
 	const char *meaning;
 } losses[KT_LOSSES] = {
 	{ "ring_full", "edges that the reader was too late for" },
-	{ "sample_ring_full", "samples that the reader was too late for" },
+	{ "sample_ring_full", "samples that the kernel dropped; try a larger -m" },
 	{ "table_full", "times that a key went to " KT_OTHER },
 	{ "program_skipped", "tracepoint hits that the kernel held back" },
 	{ "unmatched_edge", "begins or ends without their partner" },

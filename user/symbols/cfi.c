@@ -21,11 +21,9 @@ void kt_cfi_init(struct kt_cfi *cfi, const struct kt_binary *binary,
 
 void kt_cfi_deinit(struct kt_cfi *cfi)
 {
-	kt_map_each(struct kt_rule *, rule, &cfi->by_offset) {
-		if (*rule)
-			free((*rule)->frame);
-		free(*rule);
-	}
+	kt_vec_each(rule, &cfi->rules.strings)
+		free(((struct kt_rule *)rule->bytes)->frame);
+	kt_intern_clear(&cfi->rules);
 	kt_map_clear(&cfi->by_offset);
 	dwarf_cfi_end(cfi->eh_frame);
 	dwarf_end(cfi->dwarf);
@@ -114,11 +112,10 @@ static enum kt_rule_kind simplify(const struct kt_machine *machine, Dwarf_Frame 
 	if (kt_cfi_register(frame, machine->link, room, &(Dwarf_Op *){ 0 }, &(size_t){ 0 }) ==
 	    KT_UNDEFINED)
 		return KT_RULE_OUTERMOST;
-	if (count != 1 || ops->atom != DW_OP_bregx || ops->number >= machine->registers ||
-	    !is_small(ops->number2))
+	if (count != 1 || ops->atom != DW_OP_bregx || ops->number >= machine->registers)
 		return KT_RULE_GENERAL;
 	rule->base = ops->number;
-	rule->offset = (int32_t)ops->number2;
+	rule->offset = (int64_t)ops->number2;
 	for (int number = 0; number < machine->registers; number++) {
 		/* A register that is undefined is one that no caller's rule can depend on. */
 		if (kt_cfi_register(frame, number, room, &ops, &count) != KT_COMPUTED ||
@@ -135,7 +132,7 @@ static enum kt_rule_kind simplify(const struct kt_machine *machine, Dwarf_Frame 
 	return KT_RULE_PLAIN;
 }
 
-static struct kt_rule *make_rule(struct kt_cfi *cfi, uint64_t offset)
+static const struct kt_rule *make_rule(struct kt_cfi *cfi, uint64_t offset)
 {
 	union {
 		struct kt_rule rule;
@@ -143,8 +140,7 @@ static struct kt_rule *make_rule(struct kt_cfi *cfi, uint64_t offset)
 	} made = { .rule.kind = KT_RULE_NONE };
 	uint64_t address = kt_segments_address(&cfi->code, offset);
 	Dwarf_Frame *frame = address == UINT64_MAX ? NULL : find_frame(cfi, address);
-	struct kt_rule *rule;
-	size_t size;
+	uint32_t number;
 
 	if (frame)
 		made.rule.kind = simplify(cfi->machine, frame, &made.rule);
@@ -152,18 +148,17 @@ static struct kt_rule *make_rule(struct kt_cfi *cfi, uint64_t offset)
 		made.rule.kind = KT_RULE_SIGNAL_RETURN;
 	else if (cfi->entry && address - cfi->entry < ENTRY_SIZE)
 		made.rule.kind = KT_RULE_OUTERMOST;
-	size = sizeof(*rule) + made.rule.count * sizeof(struct kt_saved);
-	rule = malloc(size);
-	if (rule && made.rule.kind == KT_RULE_GENERAL)
-		made.rule.frame = frame;
-	else
+	made.rule.frame = made.rule.kind == KT_RULE_GENERAL ? frame : NULL;
+	number = kt_intern(&cfi->rules, &made,
+			   sizeof(made.rule) + made.rule.count * sizeof(struct kt_saved));
+	if (number == KT_NONE || !made.rule.frame)
 		free(frame);
-	return rule ? memcpy(rule, &made, size) : NULL;
+	return number == KT_NONE ? NULL : kt_intern_at(&cfi->rules, number);
 }
 
 const struct kt_rule *kt_cfi_rule(struct kt_cfi *cfi, uint64_t offset)
 {
-	struct kt_rule **rule = kt_map_get(&cfi->by_offset, offset & INT64_MAX);
+	const struct kt_rule **rule = kt_map_get(&cfi->by_offset, offset & INT64_MAX);
 
 	if (rule && !*rule)
 		*rule = make_rule(cfi, offset);

@@ -7,14 +7,13 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/intern.h"
 #include "symbols/binary.h"
 #include "symbols/machine.h"
 
 /* A register that lies at an offset from the frame's address, the CFA. */
 struct kt_saved {
-	uint8_t number;
+	uint32_t number;
 	int32_t offset;
 };
 
@@ -26,13 +25,14 @@ enum kt_rule_kind {
 	KT_RULE_NONE,
 };
 
+/* Its bytes are its key, so it has no padding. */
 struct kt_rule {
-	uint8_t kind;
+	uint32_t kind;
 	uint8_t base;
 	uint8_t count;
 	bool is_signal_frame;
 	bool keeps_frame_pointer;
-	int32_t offset;
+	int64_t offset;
 	Dwarf_Frame *frame;
 	struct kt_saved saved[];
 };
@@ -48,6 +48,7 @@ struct kt_cfi {
 	bool tried_debug_frame;
 	Elf *debug_elf;
 	Dwarf *dwarf;
+	struct kt_intern rules; /* Few differ, so they stay in the cache. */
 	struct kt_map by_offset;
 };
 

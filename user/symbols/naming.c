@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/sort.h"
 #include "symbols/demangle.h"
 #include "symbols/elf.h"
 #include "symbols/lines.h"
@@ -240,41 +241,29 @@ static bool name_frame(struct kt_frames *frames, uint32_t number, struct space *
 	return frame->site != KT_NONE;
 }
 
-struct unnamed {
-	uint64_t offset;
-	int32_t space;
-	uint32_t number;
-};
-
-static int by_place(const void *left, const void *right)
-{
-	const struct unnamed *a = left, *b = right;
-
-	/* The kernel comes last, since its symbols may still be on their way. */
-	return KT_ORDER(b->space, a->space) ?: KT_ORDER(a->offset, b->offset);
-}
-
 bool kt_frames_name(struct kt_frames *frames)
 {
 	KT_CLEANUP(space_clear) struct space space = { 0 };
 	size_t named = frames->frames.count, count = frames->places.strings.count - named;
-	KT_AUTO_FREE struct unnamed *order = count ? calloc(count, sizeof(*order)) : NULL;
+	KT_AUTO_FREE struct kt_keyed *order = count ? calloc(count, sizeof(*order)) : NULL;
 
 	if (!order || !kt_vec_reach(&frames->frames, named + count - 1))
 		return !count;
+	for (size_t i = 0; i < count; i++)
+		order[i] =
+			(struct kt_keyed){ kt_frames_place(frames, named + i)->offset, named + i };
+	kt_sort_keyed(order, count);
+	/* The kernel's symbols may still be on their way, and its space sorts after the objects. */
+	for (size_t i = 0; i < count; i++)
+		order[i].key = (uint32_t)kt_frames_place(frames, order[i].rest)->space;
+	kt_sort_keyed(order, count);
 	for (size_t i = 0; i < count; i++) {
-		const struct kt_place *place = kt_frames_place(frames, named + i);
-
-		order[i] = (struct unnamed){ place->offset, place->space, named + i };
-	}
-	qsort(order, count, sizeof(*order), by_place);
-	for (size_t i = 0; i < count; i++) {
-		if (!i || order[i - 1].space != order[i].space) {
+		if (!i || order[i - 1].key != order[i].key) {
 			space_clear(&space);
-			if (!enter_space(frames, order[i].space, &space))
+			if (!enter_space(frames, (int32_t)order[i].key, &space))
 				return false;
 		}
-		if (!name_frame(frames, order[i].number, &space))
+		if (!name_frame(frames, order[i].rest, &space))
 			return false;
 	}
 	return true;

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "base/sort.h"
 #include "base/util.h"
 
 /* No function is longer; it keeps the last one before a hole from claiming the hole. */
 #define UNSIZED_MAX (256 * 1024)
 #define NAMES_MAX (1U << 30)
+
+_Static_assert(sizeof(struct kt_symbol) == sizeof(struct kt_keyed), "symbols are sorted as such");
 
 void kt_symtab_clear(struct kt_symtab *table)
 {
@@ -29,13 +32,6 @@ bool kt_symtab_add(struct kt_symtab *table, uint64_t start, uint64_t size, const
 		memcpy(table->names.at + at, name, length);
 	table->names.count += length;
 	return true;
-}
-
-static int by_address(const void *left, const void *right)
-{
-	const struct kt_symbol *a = left, *b = right;
-
-	return KT_ORDER(a->start, b->start);
 }
 
 /* Of two aliases, people know the one with the fewer leading underscores. */
@@ -61,7 +57,7 @@ void kt_symtab_finish(struct kt_symtab *table)
 
 	if (table->finished == table->symbols.count)
 		return;
-	kt_vec_sort(&table->symbols, by_address);
+	kt_sort_keyed((struct kt_keyed *)symbols, table->symbols.count);
 	kt_vec_each(symbol, &table->symbols) {
 		if (!kept || symbols[kept - 1].start != symbol->start)
 			symbols[kept++] = *symbol;

@@ -2,7 +2,8 @@
 
 #include "symbols/expression.h"
 
-#define RECENT 16384
+#define RECENT 65536
+#define CACHE_LINE 64
 
 struct recent {
 	uint64_t address;
@@ -314,6 +315,9 @@ const struct kt_sample *kt_unwind(struct kt_unwinder *unwinder, const struct kt_
 			     .is_exact = true };
 	uint64_t mark = KT_STACK_BROKEN;
 
+	/* Each step depends on the last, and would wait for its own part of the copy. */
+	for (uint32_t at = 0; at < copy->size; at += CACHE_LINE)
+		__builtin_prefetch(copy->bytes + at);
 	*result = *sample;
 	result->copy = NULL;
 	result->kernel_frames = MIN(sample->kernel_frames, KT_FRAMES_MAX / 2);
