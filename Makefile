@@ -37,7 +37,8 @@ TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
 all: $(BUILD)/ktoll
 
-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/ktoll-rewrite $(C_TESTS)
+programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/builds/other \
+	$(BUILD)/ktoll-rewrite $(C_TESTS)
 
 vpath %.bpf.c bpf tools/floor
 
@@ -75,8 +76,15 @@ $(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
 $(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -lcmocka -o $@
 
+STACKS = $(CC) $(KT_CFLAGS) -Wno-unused-parameter -O2 -g -fomit-frame-pointer -pthread
 $(BUILD)/ktoll-stacks: tests/programs/stacks.c
-	$(CC) $(KT_CFLAGS) -Wno-unused-parameter -O2 -g -fomit-frame-pointer $< -pthread -o $@
+	$(STACKS) $< -o $@
+
+# Another build of it, whose names are all in a debug file.
+$(BUILD)/builds/other: tests/programs/stacks.c
+	@mkdir -p $(@D)
+	$(STACKS) -DLEAF=other_leaf $< -o $@.debug
+	$(shell $(CC) -print-prog-name=objcopy) --strip-all --add-gnu-debuglink=$@.debug $@.debug $@
 
 $(BUILD)/ktoll-rewrite: $(BUILD)/tests/files/rewrite.o $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -10,6 +11,8 @@ from collections import Counter
 from pathlib import Path
 
 EVERY_CLASS = ["-k", "irq,softirq,tasklet,workqueue,sched"]
+DWARF = ["--call-graph", "dwarf"]
+PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 
 
 def perf(program, *words, **options):
@@ -31,6 +34,11 @@ def sums(rows, key, *by):
     return totals
 
 
+def share(stacks, pattern):
+    """Of folded stacks, those that have the pattern."""
+    return sum(stacks[stack] for stack in stacks if re.search(pattern, stack)) / sum(stacks.values())
+
+
 def figures(page):
     return {key: value for key, value in page.items() if key != "source"}
 
@@ -48,6 +56,18 @@ class Case(unittest.TestCase):
     def save(self, data, name="made.data"):
         (self.folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
         return self.folder / name
+
+    def build(self, name, *flags, compiler="gcc", source=PROGRAMS / "stacks.c"):
+        subprocess.run([compiler, "-O2", "-D_GNU_SOURCE", "-fomit-frame-pointer", *flags, source,
+                        "-o", self.folder / name], check=True, capture_output=True)
+        return self.folder / name
+
+    def split_debug(self, program):
+        debug = program.with_suffix(".debug")
+        for flags in (["--only-keep-debug", program, debug],
+                      ["--strip-all", f"--add-gnu-debuglink={debug}", program]):
+            subprocess.run(["objcopy", *flags], check=True)
+        return debug
 
     def ktoll(self, *words, status=0, stdin=b""):
         done = subprocess.run(["ktoll", *map(str, words)], input=stdin, capture_output=True,

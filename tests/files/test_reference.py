@@ -37,7 +37,7 @@ class Corpus(Case):
         for entry in manifest():
             stats = self.page("dump", "--stats", "-i", entry["path"])
             page = self.page("profile", "-i", entry["path"])
-            found = (stats["records"].get("SAMPLE", 0), sum(row["samples"] for row in page["rows"]),
+            found = (stats["records"].get("SAMPLE", 0), page["sampling"]["taken"],
                      sum(line["type"] == "SAMPLE"
                          for line in self.lines("dump", "-i", entry["path"])))
             self.assertEqual(found, (int(entry["samples"]),) * 3, entry["file"])
@@ -70,10 +70,10 @@ class Corpus(Case):
         for program in perfs():
             for entry in manifest():
                 theirs = merged(self.theirs(program, entry["path"]))
-                # perf adds samples of a group's other counters, and calls any thread outside the
-                # recorder's pid namespace the idle one.
+                # perf cannot read some, and calls any thread outside the recorder's pid namespace
+                # the idle one.
                 if sum(row["samples"]
-                       for row in theirs) != int(entry["samples"]) or "microsoft" in entry["file"]:
+                       for row in theirs) < int(entry["samples"]) or "microsoft" in entry["file"]:
                     continue
                 ours = merged(self.page("profile", "--by", "comm,dso", "-i", entry["path"])["rows"])
                 for key in "samples", "period":
@@ -81,6 +81,23 @@ class Corpus(Case):
                                      +sums(theirs, key, "comm", "object"), entry["file"])
                 compared.add(entry["file"])
         self.assertGreaterEqual(len(compared), 38)
+        self.assertIn("jbeich+platform_system_extras/perf_with_add_counter.data", compared)
+
+    @unittest.skipUnless(perfs(), "perf is not installed")
+    def test_branches_agree_with_perf_script(self):
+        files = [entry["path"] for entry in manifest() if "branch" in entry["file"]]
+        self.assertEqual(len(files), 2)
+        for path in files:
+            text = perf(perfs()[0], "script", "-i", path, "-F", "brstack", "-G").stdout
+            theirs = Counter((int(source, 16) >= 1 << 63, int(target, 16) >= 1 << 63, flag == "M")
+                             for source, target, flag in re.findall(r"(0x\w+)/(0x\w+)/(.)", text)
+                             if (source, target) != ("0x0", "0x0"))
+            ours = Counter()
+            for row in self.page("profile", "--branch-stack", "--by", "dso", "-i", path)["rows"]:
+                ends = [bool(re.match(r"\[(?!unknown|vdso|anon)", row[end]["object"])) for end in ("from", "to")]
+                ours[(*ends, True)] += row["mispredicted"]
+                ours[(*ends, False)] += row["branches"] - row["mispredicted"]
+            self.assertEqual(+ours, theirs, path)
 
 
 @needs_folder

@@ -26,7 +26,7 @@ MACHINES = {
 EMULATION = ["-accel", "tcg,thread=single"]
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
 # The last one locks the kernel down for good.
-EVERYTHING = "interrupts,work,recording,threads,counts,times,stream,floods,hotplug,limits"
+EVERYTHING = "interrupts,work,recording,threads,counts,times,stream,floods,profiles,hotplug,limits"
 
 
 @dataclass

@@ -50,11 +50,13 @@ def make_root(top: Path, build: Path, cache: Path, arch: str) -> Path:
         build = build / "arm64"
         folders = cross_build(top, build, sysroot)
     shutil.rmtree(root, ignore_errors=True)
-    for program in (build / "ktoll", build / "ktoll-load", next(sysroot.glob("**/bin/busybox"))):
+    for program in (build / "ktoll", build / "ktoll-load", build / "ktoll-stacks",
+                    next(sysroot.glob("**/bin/busybox"))):
         copy_program(program, root / "bin" / program.name, root, folders)
     for source in (*top.glob("tests/live/test_*.c"), *top.glob("tests/guest/test_*.c")):
         copy_program(build / source.relative_to(top).with_suffix(""),
                      root / "tests" / source.stem.removeprefix("test_"), root, folders)
+    shutil.copytree(build / "builds", root / "builds")
     (root / "lib64").symlink_to("lib")
     shutil.copytree("/usr/lib/locale/C.utf8", root / "usr/lib/locale/C.utf8")
     shutil.copy(top / "tests/guest/init", root)

@@ -315,12 +315,12 @@ void kt_print_marks(FILE *out, const char *prefix, const struct kt_marks *marks)
 	if (marks->cut)
 		fprintf(out,
 			"%s%" PRIu64 " stacks are [cut]: too deep for --call-graph dwarf,BYTES, or "
-				     "with fp for kernel.perf_event_max_stack\n",
+			"with fp for kernel.perf_event_max_stack\n",
 			prefix, marks->cut);
 	if (marks->broken)
 		fprintf(out,
 			"%s%" PRIu64 " stacks are [broken]: code with no unwind tables here, and "
-				     "no frame pointer\n",
+			"no frame pointer\n",
 			prefix, marks->broken);
 }
 
