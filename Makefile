@@ -89,7 +89,7 @@ $(BUILD)/builds/other: tests/programs/stacks.c
 $(BUILD)/ktoll-rewrite: $(BUILD)/tests/files/rewrite.o $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
 
-$(BUILD)/ktoll-fuzz: $(BUILD)/tests/fuzz/views.o $(filter-out %/main.o,$(CLI)) $(BUILD)/core.a
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(CLI)) $(BUILD)/core.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(KT_LIBS) -o $@
 
 demo:
@@ -110,7 +110,8 @@ test-guests:
 
 fuzz:
 	@tools/install-deps build test fuzz
-	$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' $(BUILD)/fuzz/ktoll-fuzz
+	$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' \
+		$(BUILD)/fuzz/fuzz-views $(BUILD)/fuzz/fuzz-symbols
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 bench:

@@ -43,19 +43,19 @@ class Stacks(Case):
             stacks[tuple(place for place, _ in frames)] += count
         return stacks, names
 
-    def agree(self, *command, named, walk="dwarf", stops_early=False):
+    def agree(self, *command, named, walk="dwarf"):
         """Names are compared in one object, as the two choose among a library's aliases in other ways."""
         for program in perfs():
             done = perf(program, "record", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", 499, "--call-graph", walk, "--", *command, cwd=self.folder)
             self.assertEqual(done.returncode, 0, done.stderr)
             # We show the call, and for frame pointers perf shows the address after it.
             (theirs, their_names), (ours, our_names) = self.theirs(program, walk == "fp"), self.ours()
-            for stack, count in list(ours.items()) * stops_early:
+            # perf often gives up early: in compiled code, or a word before the copy ends.
+            for stack, count in list(ours.items()):
                 ours.update({stack[:length]: count for length in range(len(stack))})
             self.assertGreater(theirs.total(), 500)
             self.assertGreaterEqual((theirs & ours).total() / theirs.total(), 0.99, program)
-            print(f"# {(theirs & ours).total()} of {theirs.total()} stacks agree with {program}'s")
-            pairs = [(name, our_names[place]) for place, name in their_names.items()
+            pairs = [(name if place[0] == "[anon]" else re.sub(r"(?<=.)\(.*| \[clone.*", "", name), our_names[place]) for place, name in their_names.items()
                      if re.match(named, place[0]) and place in our_names and name != "[unknown]"]
             self.assertGreater(len(pairs), 50)
             self.assertGreaterEqual(sum(a == b for a, b in pairs) / len(pairs), 0.97, [pair for pair in pairs if pair[0] != pair[1]][:9])
@@ -72,8 +72,7 @@ class Stacks(Case):
         script = f"node --perf-basic-prof {PROGRAMS}/work.js 2 & echo /tmp/perf-$!.map >>maps; wait"
         self.addCleanup(subprocess.run, "xargs rm -f <maps", shell=True, cwd=self.folder)
         self.agree("sh", "-c", script, named=r"\[anon", walk="fp")
-        # By DWARF, perf gives up at the first compiled function.
-        self.agree("sh", "-c", script, named=r"\[anon", stops_early=True)
+        self.agree("sh", "-c", script, named=r"\[anon")
 
     def test_perf_reads_our_events_counters_and_stacks(self):
         self.ktoll("record", "-e", f"{{cpu-clock,faults}}:S,{WRITE}", "--no-inherit", "--command-only", *DWARF,
@@ -107,10 +106,10 @@ PMU = {
 SPELLINGS = [
     "cycles", "instructions:u", "branch-misses:k", "cache-references:ppp", "cycles:uD", "ref-cycles:G", "bus-cycles:H",
     "stalled-cycles-backend:I", "L1-dcache-load-misses", "LLC-stores:u", "dTLB-prefetch-misses", "iTLB-loads", "branch-load-misses",
-    "node-stores", "r1a8", "r20c4:k", "made_up/widgets/", "made_up/widgets,edge,umask=3/u", "made_up/event=0xfff,period=5003/",
+    "node-stores", "r1a8", "r20c4:k", "made_up/widgets/", "made_up/widgets,edge,umask=0x23/u", "made_up/event=0xfff,period=5003/",
     "made_up/config=5,config1=6,config2=7/", "cycles/freq=123/", "{cycles,instructions}:u", "faults", WRITE,
 ]
-SETTINGS = [["-F", 1234], ["-c", 99991], ["-c", 7, "--no-inherit"], ["-F", 99, "-j", "any_call,any_ret,u"], ["-F", 99, "-j", "k"],
+SETTINGS = [["-F", 1234], ["-c", 99991], ["-c", 7, "--no-inherit"], ["-F", 99, "-j", "any_call,any_ret,u"], ["-F", 99, "-j", "any,k"],
             ["-F", 99, "--branch-any"], ["-F", 99, "--call-graph", "dwarf,4096"], ["-F", 99, "--data"]]
 COMPARED = """type config config1 config2 freq sample_period inherit pinned exclude_user exclude_kernel exclude_hv exclude_idle
     exclude_host precise_ip branch_sample_type sample_regs_user sample_stack_user""".split()

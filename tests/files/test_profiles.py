@@ -1,6 +1,7 @@
 """The views of a profile, on recordings whose stacks are made up."""
 
 import made
+import scenes
 from common import Case
 
 KERNEL_BASE = 0xffffffff81000000
@@ -89,3 +90,8 @@ class Views(Case):
         self.assertIn("eight;main;draw 40 10\neight;main;draw;copy 20 0\n", lines)
         self.assertIn(b"-10.00%", self.ktoll("profile", "--diff", "old.data").stdout)
         self.refuses("missing.data", "profile", "--diff", "missing.data")
+
+    def test_a_copy_is_unwound_by_frame_pointers_and_weighs_its_sleep(self):
+        path = self.save(scenes.copies().file())
+        self.assertEqual(self.table("location total_ns", "--off-cpu", "--by", "address", "--symbols", "[anon]", "-i", path),
+                         [(f"[anon]+{address:#x}", 700) for address in (0x1010, 0x101f, 0x102f)])

@@ -19,6 +19,11 @@ static const char *const commands[] = {
 	"profile",
 	"profile --format folded --by work,cpu",
 	"profile --json --by comm,object -p 7",
+	"profile --tree bottom-up --by data,tid,address",
+	"profile --branch-stack --json --inline",
+	"profile --off-cpu --interval 1h --format folded --by line",
+	"profile --tree top-down --symbols *a* --exclude 7",
+	"profile --diff FILE --children",
 	"dump",
 	"dump --json",
 	"dump --stats --header",
@@ -38,8 +43,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	snprintf(line, sizeof(line), "ktoll %s -i /proc/self/fd/%d",
 		 commands[data[size - 1] % KT_COUNT(commands)], fd);
-	while (rest)
-		words[count++] = strsep(&rest, " ");
+	for (; rest; count++) {
+		words[count] = strsep(&rest, " ");
+		words[count] = strcmp(words[count], "FILE") ? words[count] : strrchr(rest, ' ') + 1;
+	}
 	if (!kt_write_fully(fd, data, size - 1) || !cli_parse(&request, count, words, &error))
 		abort();
 	request.page.out = stdout;

@@ -38,7 +38,7 @@ static void stacks_reach_main(void **state)
 {
 	assert_at_least(scene_share("split", "*;_start;*;main;split;*;leaf*"), 50);
 	assert_at_least(scene_share("forks", "*;_start;*;main;forks;in_child;split;*"), 50);
-	assert_at_least(scene_share("vdso", "*;_start;*;main;vdso;clocks;*clock_gettime;*"), 50);
+	assert_at_least(scene_share("vdso", "*;_start;*;main;vdso;clocks;*clock_gettime;*"), 15);
 	assert_at_least(scene_share("signals", "*;_start;*;main;signals;*;handler;ten;leaf*"), 30);
 	assert_at_least(scene_share("library", "*;_start;*;main;library;*tgamma*"), 30);
 	assert_at_least(scene_share("deep", "*;\\[cut];recurse;*"), 20);

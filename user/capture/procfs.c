@@ -122,7 +122,8 @@ static bool scan_mappings(struct kt_feed *feed, uint32_t pid, bool with_data)
 static bool scan(struct kt_feed *feed, const struct kt_sampler_plan *plan, uint32_t pid)
 {
 	return scan_threads(feed, pid) &&
-	       (plan->only_names || scan_mappings(feed, pid, plan->data_addresses));
+	       (plan->only_names ||
+		scan_mappings(feed, pid, plan->data_addresses || plan->keep_copies));
 }
 
 static bool scan_listed(struct kt_feed *feed, const struct kt_sampler_plan *plan,

@@ -81,7 +81,8 @@ struct perf_event_attr kt_tracking_attr(const struct kt_sampler_plan *plan)
 	set_common(plan, &attr);
 	attr.comm = attr.comm_exec = attr.task = !plan->kernel_frames_only;
 	attr.mmap = attr.mmap2 = !plan->kernel_frames_only && !plan->only_names;
-	attr.mmap_data = plan->data_addresses;
+	/* perf finds a program's unwind tables by the mapping that holds them. */
+	attr.mmap_data = plan->data_addresses || plan->keep_copies;
 	attr.ksymbol = !plan->only_names;
 	return attr;
 }

@@ -163,8 +163,8 @@ static bool add_mapping(struct kt_tasks *tasks, const struct kt_mapping *mapping
 {
 	struct kt_object object = kt_tasks_file_of(tasks, mapping);
 	struct kt_process *process = kt_map_get(&tasks->processes, mapping->pid);
-	struct kt_region region = { mapping->start, mapping->start + mapping->size,
-				    mapping->offset };
+	struct kt_region region = { mapping->start, mapping->start + mapping->size, mapping->offset,
+				    .is_data = mapping->is_data };
 
 	if (!object.path || !process)
 		return false;

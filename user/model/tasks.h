@@ -30,6 +30,7 @@ struct kt_region {
 	uint64_t end;
 	uint64_t offset;
 	uint32_t object;
+	bool is_data;
 };
 
 struct kt_process {

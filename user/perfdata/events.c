@@ -43,7 +43,7 @@ static void add_chain(struct kt_sample *sample, const struct kt_codec *codec, st
 /* The kernel stops at its limit and does not say so. */
 static bool is_at_limit(const struct kt_codec *codec, const struct kt_sample *sample)
 {
-	return sample->frames == (codec->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH) &&
+	return (int)sample->frames == (codec->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH) &&
 	       !codec->attr.exclude_callchain_user &&
 	       !kt_is_stack_mark(sample->addresses[sample->frames - 1]);
 }

@@ -53,7 +53,8 @@ static bool add_all_objects(struct kt_sample_keeper *keeper, uint32_t pid)
 	uint32_t numbers[2];
 
 	for (size_t i = 0; process && i < process->regions.count; i++)
-		if (!kt_frames_of_branch(&keeper->frames, pid,
+		if (!process->regions.at[i].is_data &&
+		    !kt_frames_of_branch(&keeper->frames, pid,
 					 &(struct kt_branch){ process->regions.at[i].start },
 					 numbers))
 			return false;

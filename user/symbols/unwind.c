@@ -93,7 +93,7 @@ static const struct kt_rule *find_rule(struct walk *walk, uint64_t address)
 	const struct kt_rule *rule;
 	struct kt_cfi **table;
 
-	if (!region)
+	if (!region || region->is_data)
 		return &unmapped;
 	if (kt_tasks_object(&walk->unwinder->binaries->tasks, region->object)->is_jit)
 		return &no_rule;
