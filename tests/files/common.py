@@ -36,7 +36,8 @@ def sums(rows, key, *by):
 
 def share(stacks, pattern):
     """Of folded stacks, those that have the pattern."""
-    return sum(stacks[stack] for stack in stacks if re.search(pattern, stack)) / sum(stacks.values())
+    return sum(stacks[stack]
+               for stack in stacks if re.search(pattern, stack)) / sum(stacks.values())
 
 
 def figures(page):

@@ -223,14 +223,19 @@ def own(pipe=False, version=1):
 
 
 def copies():
-    """A thread that is sampled with a copy of its stack as it blocks for 700 ns, in compiled code."""
+    """A thread that blocks for 700 ns in compiled code, with a copy of its stack."""
     scene = made.Made()
     scene.flags += [17, 26]
-    event = scene.event("cs", 1, 3, made.USUAL | made.ADDR | made.REGS_USER | made.STACK_USER, regs=0x1c0)
+    event = scene.event("cs", 1, 3, made.USUAL | made.ADDR | made.REGS_USER | made.STACK_USER,
+                        regs=0x1c0)
     scene.comm(7, "seven")
     scene.mmap(7, 0x1000, 0x1000, 0, "//anon")
-    scene.sample(event, 100, tid=7, ip=0x1010, misc=made.USER,
-                 rest=scene.words(2, 0x8000, 0x8000, 0x1010, 32, 0x8010, 0x1020, 0x8020, 0x1030, 32))
-    scene.add(14, scene.stamp(event, (made.TID, made.TIME, made.CPU, made.IDENTIFIER), pid=7, tid=7, time=800, cpu=0))
+    scene.sample(
+        event, 100, tid=7, ip=0x1010, misc=made.USER,
+        rest=scene.words(2, 0x8000, 0x8000, 0x1010, 32, 0x8010, 0x1020, 0x8020, 0x1030, 32))
+    scene.add(
+        14,
+        scene.stamp(event, (made.TID, made.TIME, made.CPU, made.IDENTIFIER), pid=7, tid=7, time=800,
+                    cpu=0))
     scene.sample(event, 900, tid=7, ip=0x1010, misc=made.USER, rest=scene.words(0, 0))
     return scene

@@ -94,7 +94,10 @@ class Corpus(Case):
                              if (source, target) != ("0x0", "0x0"))
             ours = Counter()
             for row in self.page("profile", "--branch-stack", "--by", "dso", "-i", path)["rows"]:
-                ends = [bool(re.match(r"\[(?!unknown|vdso|anon)", row[end]["object"])) for end in ("from", "to")]
+                ends = [
+                    bool(re.match(r"\[(?!unknown|vdso|anon)", row[end]["object"]))
+                    for end in ("from", "to")
+                ]
                 ours[(*ends, True)] += row["mispredicted"]
                 ours[(*ends, False)] += row["branches"] - row["mispredicted"]
             self.assertEqual(+ours, theirs, path)

@@ -2,11 +2,11 @@
 
 import os
 import re
-import signal
 import subprocess
 import time
 
 from common import DWARF, Case, share, sums
+from test_events import writes
 from test_record import needs_root
 
 
@@ -41,7 +41,8 @@ class Unwinding(Case):
         self.assertGreater(share(self.stacks("library"), r";_start;.*main;library;\w*tgamma"), 0.8)
 
     def test_threads_and_compiled_code_are_unwound(self):
-        self.assertGreater(share(self.stacks("threads"), r"^(first|second);.*;in_thread;split;"), 0.95)
+        self.assertGreater(share(self.stacks("threads"), r"^(first|second);.*;in_thread;split;"),
+                           0.95)
         self.assertGreater(share(self.stacks("jitdump"), r";_start;.*;jitdump;run_compiled;"), 0.95)
 
     def test_debug_frame_will_do_also_in_a_debug_file(self):
@@ -115,7 +116,8 @@ class OffCpu(Case):
         self.ktoll("record", "--off-cpu", "--command-only", *DWARF, *self.NAPS)
         self.assertTimes(self.page("profile")["rows"], long_nap=0.4, short_naps=0.2, split=0.4)
         self.assertTimes(self.page("profile", "-e", "offcpu-time")["rows"], naps=0.6)
-        self.assertAlmostEqual(share(self.folded("--by", "work"), r"^blocked;.*;long_nap;"), 0.4, delta=0.1)
+        self.assertAlmostEqual(share(self.folded("--by", "work"), r"^blocked;.*;long_nap;"), 0.4,
+                               delta=0.1)
         self.assertAlmostEqual(sum(self.folded().values()), 1e6, delta=3e5)
 
     def test_waiting_for_a_cpu_is_not_being_blocked(self):
@@ -130,18 +132,20 @@ class OffCpu(Case):
             pages = self.lines("profile", "--off-cpu", "--by", "work", "--interval", 0.2, *flags,
                                "--", "sleep", 0.9)
             for page in pages[1:3]:
-                self.assertEqual(self.row(page["rows"], work="blocked")["self_ns"], page["duration_ns"])
+                self.assertEqual(
+                    self.row(page["rows"], work="blocked")["self_ns"], page["duration_ns"])
 
     def test_a_thread_that_is_still_blocked_at_the_end_counts(self):
         self.ktoll("record", "--off-cpu", "-d", 0.4, "--", "sleep", 5)
         page = self.page("profile", "--command-only", "--by", "work")
-        self.assertAlmostEqual(self.row(page["rows"], work="blocked")["self_ns"], 0.4e9, delta=0.1e9)
+        self.assertAlmostEqual(
+            self.row(page["rows"], work="blocked")["self_ns"], 0.4e9, delta=0.1e9)
 
 
 @needs_root
 class Loss(Case):
     def test_with_a_tiny_ring_kept_and_lost_are_all_that_was_emitted(self):
-        script = f"kill -STOP $PPID; dd if=/dev/zero of=/dev/null count=20000 status=none; kill -{signal.SIGCONT.value} $PPID"
+        script = f"kill -STOP $PPID; {writes(20000)}; kill -CONT $PPID"
         page = self.page("profile", "-e", "syscalls:sys_enter_write", "-m", 1, "--by", "comm", "--",
                          "sh", "-c", script)
         lost = page["lost"]["sample_ring_full"]

@@ -30,7 +30,8 @@ class Symbols(Case):
         hidden = debug.rename(self.folder / "hidden")
         self.assertEqual(share(self.stacks(program), "leaf"), 0)
         for source, place in [(hidden, ".debug/program.debug"), (hidden, "symbols/program.debug"),
-                              (hidden, f"symbols/usr/lib/debug/.build-id/{found[1]}/{found[2]}.debug"),
+                              (hidden,
+                               f"symbols/usr/lib/debug/.build-id/{found[1]}/{found[2]}.debug"),
                               (whole, "symbols/program"), (whole, f"symbols/{program}")]:
             (self.folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, self.folder / place)
@@ -59,7 +60,8 @@ class Symbols(Case):
     def test_exported_symbols_and_stubs_of_a_stripped_program(self):
         program = self.build("program", "-rdynamic", "-s")
         self.assertGreater(share(self.stacks(program), r";main;\[program\];\[program\];"), 0.9)
-        source = self.save("long labs(long); int main() { for (long i = 0; i < 2e8; i++) labs(i); }", "stubs.c")
+        source = self.save(
+            "long labs(long); int main() { for (long i = 0; i < 2e8; i++) labs(i); }", "stubs.c")
         stubs = self.build("stubs", "-fno-builtin", source=source)
         self.assertGreater(share(self.folded("-F", 9999, "--", stubs), r";labs@plt$"), 0)
 
@@ -90,13 +92,15 @@ class Symbols(Case):
             program = self.build("program", f"-DLEAF={mangled}")
             self.ktoll("record", "--command-only", "--", program, "split", 0.1)
             self.assertHas(self.page("profile", "--by", "function")["rows"][0], function=name)
-            self.assertIn(mangled, sums(self.page("profile", "--no-demangle")["rows"], "samples", "function"))
+            self.assertIn(
+                mangled, sums(self.page("profile", "--no-demangle")["rows"], "samples", "function"))
 
     def test_a_replaced_program_has_its_old_names_and_never_the_new_ones(self):
         self.build("first")
         self.build("second", "-DLEAF=other_leaf")
         for replace in "cp second program", "rm program; cp second program":
-            script = f"cp first program; ./program split 0.2; sleep 0.8; {replace}; ./program split 0.4"
+            script = (f"cp first program; ./program split 0.2; sleep 0.8; {replace}; "
+                      "./program split 0.4")
             self.ktoll("record", "--command-only", "--", "sh", "-c", script)
             live = self.page("profile", "--", "sh", "-c", script)
             for page in self.page("profile"), live:
@@ -114,7 +118,8 @@ class Symbols(Case):
         # The loader needs none of the section headers, which are at the end.
         data[-2000:] = b"\xf1" * 2000
         program.write_bytes(data)
-        stacks = self.folded("--inline", *DWARF, "--", "sh", "-c", f"{program} split 0.2; ktoll-stacks split 0.2")
+        stacks = self.folded("--inline", *DWARF, "--", "sh", "-c",
+                             f"{program} split 0.2; ktoll-stacks split 0.2")
         self.assertAlmostEqual(share(stacks, r"^program;.*\[program\]$"), 0.5, delta=0.1)
         self.assertAlmostEqual(share(stacks, "^ktoll-stacks;.*" + NAMED), 0.5, delta=0.1)
 
@@ -134,11 +139,13 @@ class Symbols(Case):
     def test_a_bpf_program_that_is_gone_keeps_its_name(self):
         rows = self.page("profile", "-F", 9999, "-k", "none", "--", "ktoll", "report", "--",
                          "ktoll-load", "udp", 0.5)["rows"]
-        self.assertTrue(any(re.fullmatch(r"bpf_prog_\w+_kt_softirq_\w+", row["function"]) for row in rows))
+        self.assertTrue(
+            any(re.fullmatch(r"bpf_prog_\w+_kt_softirq_\w+", row["function"]) for row in rows))
 
 
 @needs_root
-@unittest.skipUnless(shutil.which("ld.lld") and shutil.which("mold"), "lld or mold is not installed")
+@unittest.skipUnless(
+    shutil.which("ld.lld") and shutil.which("mold"), "lld or mold is not installed")
 class Linkers(Case):
     def test_each_linker_has_its_own_load_base(self):
         for linker in "bfd", "lld", "mold":

@@ -86,9 +86,19 @@ static void read_jit(int fd, bool is_dump)
 			abort();
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* Without privilege, an unknown name is not held against thousands of tracepoints. */
+static void parse_events(const char *text)
 {
 	KT_CLEANUP(kt_specs_deinit) struct kt_specs specs = { 0 };
+	bool dropped = !geteuid() && !seteuid(65534);
+
+	kt_specs_parse(&specs, text, &(struct kt_error){ "" });
+	if (dropped && seteuid(0))
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
 	KT_AUTO_CLOSE int fd = memfd_create("made-up", MFD_CLOEXEC);
 	KT_AUTO_FREE char *text = size ? strndup((const char *)data, MIN(size - 1, 600)) : NULL;
 	int kind = size ? data[size - 1] % KINDS : 0;
@@ -100,6 +110,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else if (kind <= AS_JITDUMP)
 		read_jit(fd, kind == AS_JITDUMP);
 	else
-		kt_specs_parse(&specs, text, &(struct kt_error){ "" });
+		parse_events(text);
 	return 0;
 }

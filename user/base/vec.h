@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +49,29 @@ static inline void *kt_vec_element(void *at, size_t *count, size_t *capacity, si
 #define kt_vec_sort(vec, compare)                                                                 \
 	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(__typeof__(*(vec)->at)), compare) : \
 			(void)0)
+
+static inline size_t kt_count_up_to(const char *items, size_t count, size_t size, size_t member,
+				    uint64_t key)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		uint64_t found;
+
+		memcpy(&found, items + middle * size + member, sizeof(found));
+		if (found <= key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+/* In a vector that is sorted by a 64-bit member: how many have it at `key` or below. */
+#define kt_vec_up_to(vec, member, key)                                            \
+	kt_count_up_to((const char *)(vec)->at, (vec)->count, sizeof(*(vec)->at), \
+		       offsetof(__typeof__(*(vec)->at), member), key)
 
 #define kt_vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->capacity = 0)
 

@@ -18,7 +18,7 @@ struct parser {
 	int tracefs;
 	bool in_group;
 	size_t group_start;
-	const char *group_modifiers;
+	char group_modifiers[WORD_MAX];
 };
 
 /* One event, taken apart. */
@@ -260,7 +260,8 @@ static bool add_list(struct parser *parser, const char **text)
 			return false;
 		parser->in_group = **text == '{';
 		parser->group_start = parser->specs->list.count;
-		parser->group_modifiers = parser->in_group ? modifiers + (*modifiers == ':') : "";
+		snprintf(parser->group_modifiers, WORD_MAX, "%s",
+			 parser->in_group ? modifiers + (*modifiers == ':') : "");
 		*text = parser->in_group ? *text : after - 1;
 	}
 	return false;
@@ -268,7 +269,7 @@ static bool add_list(struct parser *parser, const char **text)
 
 bool kt_specs_parse(struct kt_specs *specs, const char *text, struct kt_error *error)
 {
-	struct parser parser = { specs, error, -1, .group_modifiers = "" };
+	struct parser parser = { specs, error, -1 };
 	size_t before = specs->list.count;
 	bool ok = add_list(&parser, &text);
 

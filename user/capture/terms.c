@@ -73,7 +73,7 @@ static bool apply_number(struct kt_spec *spec, const char *pmu, const char *term
 	if (end == text || *end || errno || *text == '-' || (is_rate && value - 1 >= INT64_MAX))
 		return kt_fail(error, "'%s' is no number for %s", text, term);
 	if (is_rate) {
-		spec->attr.freq = *term == 'f';
+		spec->attr.freq = !strcmp(term, "freq");
 		spec->attr.sample_period = value;
 	} else if (config) {
 		*config = value;

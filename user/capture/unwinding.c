@@ -68,16 +68,14 @@ static bool replace_chain(struct kt_unwinding *unwinding, struct kt_record *reco
 static bool pass_on(struct kt_unwinding *unwinding, const char *bytes)
 {
 	const struct kt_layouts *layouts = &unwinding->layouts[kt_record_number(bytes)];
-	KT_AUTO_FREE void *detail = NULL;
+	KT_CLEANUP(kt_event_free) struct kt_event event = { 0 };
 	struct kt_record record;
 	struct kt_error ignored;
-	struct kt_event event;
 	enum kt_made made;
 
 	if (!kt_record_decode(&layouts->taken, bytes, &record, &ignored))
 		return false;
 	made = kt_record_event(&layouts->taken, &record, &event);
-	detail = event.detail;
 	/* Files are checked against this time, which must be of our clock. */
 	event.time = layouts->taken.attr.clockid == CLOCK_MONOTONIC ? event.time : kt_now();
 	if (made == KT_MADE_NO_MEMORY ||

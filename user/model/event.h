@@ -5,6 +5,8 @@
 #ifndef KT_MODEL_EVENT_H
 #define KT_MODEL_EVENT_H
 
+#include <stdlib.h>
+
 #include "base/cpus.h"
 #include "model/build_id.h"
 #include "model/sample.h"
@@ -92,6 +94,11 @@ struct kt_event {
 static inline void *kt_event_detail(const struct kt_event *event)
 {
 	return event->type == KT_EVENT_EDGE ? NULL : event->detail;
+}
+
+static inline void kt_event_free(struct kt_event *event)
+{
+	free(kt_event_detail(event));
 }
 
 #endif

@@ -98,17 +98,7 @@ static void exit_task(struct kt_tasks *tasks, uint32_t tid)
 /* The first region that ends after the address. */
 static size_t region_after(const struct kt_process *process, uint64_t address)
 {
-	size_t low = 0, high = process->regions.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (process->regions.at[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return kt_vec_up_to(&process->regions, end, address);
 }
 
 /* A mapping replaces whatever parts of older ones it covers. */

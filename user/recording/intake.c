@@ -83,7 +83,7 @@ static bool take_event(struct kt_recording *recording, const struct kt_attr *att
 		return made == KT_MADE_NONE;
 	if (event.type == KT_EVENT_KERNEL_CODE) {
 		free(event.detail);
-		return recording->own || take_ksymbol(recording, record);
+		return take_ksymbol(recording, record);
 	}
 	if (event.type == KT_EVENT_LOST && !is_new_loss(recording, record, &event))
 		return true;

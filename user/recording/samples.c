@@ -109,17 +109,15 @@ bool kt_sample_keeper_add(struct kt_sample_keeper *keeper, struct kt_chunk *chun
 {
 	const char *bytes = whole->detail;
 	const struct kt_codec *codec = &keeper->feed->layouts.at[kt_record_number(bytes)].given;
-	KT_AUTO_FREE void *detail = NULL;
+	KT_CLEANUP(kt_event_free) struct kt_event event = { 0 };
 	struct kt_record record;
 	struct kt_error ignored;
-	struct kt_event event;
 	enum kt_made made = kt_record_decode(codec, bytes, &record, &ignored) ?
 				    kt_record_event(codec, &record, &event) :
 				    KT_MADE_NO_MEMORY;
 
 	if (made == KT_MADE_NO_MEMORY)
 		return false;
-	detail = event.detail;
 	if (made == KT_MADE && !kt_binaries_event(&keeper->binaries, &event))
 		return false;
 	keeper->binaries.now = whole->time;

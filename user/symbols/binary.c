@@ -1,6 +1,7 @@
 #include "symbols/binary.h"
 
 #include <elfutils/libdwelf.h>
+#include <fnmatch.h>
 #include <zlib.h>
 
 #include "symbols/root.h"
@@ -196,19 +197,19 @@ Elf *kt_binary_debug_elf(const struct kt_binary *binary)
 	return NULL;
 }
 
-Elf_Scn *kt_elf_section(Elf *elf, const char *name)
+Elf_Scn *kt_elf_next_section(Elf *elf, Elf_Scn *section, const char *pattern)
 {
 	size_t names;
 
 	if (!elf || elf_getshdrstrndx(elf, &names))
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	while ((section = elf_nextscn(elf, section))) {
 		GElf_Shdr header;
 		const char *found = gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS ?
 					    elf_strptr(elf, names, header.sh_name) :
 					    NULL;
 
-		if (found && !strcmp(found, name))
+		if (found && !fnmatch(pattern, found, FNM_EXTMATCH))
 			return section;
 	}
 	return NULL;

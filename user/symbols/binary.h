@@ -55,8 +55,13 @@ static inline void kt_elf_end_at(Elf **elf)
 }
 
 struct kt_build_id kt_elf_build_id(Elf *elf);
-/* NULL unless it is there, with contents. */
-Elf_Scn *kt_elf_section(Elf *elf, const char *name);
+/* The next that has contents, and a name that fits the extended shell pattern; or NULL. */
+Elf_Scn *kt_elf_next_section(Elf *elf, Elf_Scn *section, const char *pattern);
+
+static inline Elf_Scn *kt_elf_section(Elf *elf, const char *name)
+{
+	return kt_elf_next_section(elf, NULL, name);
+}
 
 /* Where a file's code is loaded. Linkers differ in how addresses and offsets relate. */
 struct kt_segments {

@@ -66,7 +66,7 @@ static uint32_t user_frame(struct kt_frames *frames, uint32_t pid, const struct 
 
 	if (kt_is_stack_mark(address + 1))
 		return kt_frames_mark(frames, address + 1);
-	if (!region)
+	if (!process || !region)
 		return frame_at(frames, place);
 	is_jit = kt_tasks_object(&binaries->tasks, region->object)->is_jit;
 	*lasts = !is_jit || !process->jitdump || !frames->kallsyms;

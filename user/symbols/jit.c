@@ -65,18 +65,11 @@ static bool fits_better(const struct kt_jit_function *a, const struct kt_jit_fun
 const char *kt_jit_table_find(struct kt_jit_table *table, uint64_t address, uint64_t time)
 {
 	const struct kt_jit_function *functions = table->functions.at, *best = NULL;
-	size_t low = 0, high = table->functions.count;
+	size_t low;
 
-	if (table->sorted != high)
+	if (table->sorted != table->functions.count)
 		sort(table);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = kt_vec_up_to(&table->functions, start, address);
 	while (low-- && functions[low].reach > address)
 		if (address - functions[low].start < functions[low].size &&
 		    (!best || fits_better(&functions[low], best, time)))

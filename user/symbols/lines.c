@@ -19,6 +19,24 @@ void kt_lines_deinit(struct kt_lines *lines)
 	*lines = (struct kt_lines){ 0 };
 }
 
+/* libdw trusts that the last string of a section ends. */
+static Dwarf *begin_dwarf(Elf *elf)
+{
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+
+	for (Elf_Scn *section = NULL;
+	     dwarf && (section = kt_elf_next_section(elf, section, "*debug*_str?(.dwo)"));) {
+		const Elf_Data *data = elf_getdata(section, NULL);
+
+		if (data && data->d_buf && data->d_size &&
+		    ((const char *)data->d_buf)[data->d_size - 1]) {
+			dwarf_end(dwarf);
+			return NULL;
+		}
+	}
+	return dwarf;
+}
+
 /* Left to itself, libdw would open whatever the link names. */
 static bool add_shared(struct kt_lines *lines, const char *symfs)
 {
@@ -38,8 +56,7 @@ static bool add_shared(struct kt_lines *lines, const char *symfs)
 			kt_root_open(KT_OUR_ROOT, "/usr/lib/debug/%s", strstr(path, ".dwz/")), &id);
 	lines->shared_fd_plus_one = fd + 1;
 	lines->shared_elf = kt_elf_begin(fd);
-	lines->shared = lines->shared_elf ? dwarf_begin_elf(lines->shared_elf, DWARF_C_READ, NULL) :
-					    NULL;
+	lines->shared = begin_dwarf(lines->shared_elf);
 	if (lines->shared)
 		dwarf_setalt(lines->dwarf, lines->shared);
 	return lines->shared;
@@ -82,22 +99,14 @@ bool kt_lines_init(struct kt_lines *lines, const struct kt_binary *binary, const
 		elf_end(lines->elf);
 		lines->elf = kt_binary_debug_elf(binary);
 	}
-	lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
+	lines->dwarf = begin_dwarf(lines->elf);
 	return !lines->dwarf || !add_shared(lines, symfs) || index_units(lines);
 }
 
 static bool find_unit(const struct kt_lines *lines, uint64_t address, Dwarf_Die *unit)
 {
-	size_t low = 0, high = lines->units.count;
+	size_t low = kt_vec_up_to(&lines->units, start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lines->units.at[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && address < lines->units.at[low - 1].end &&
 	       dwarf_offdie(lines->dwarf, lines->units.at[low - 1].unit, unit);
 }

@@ -69,18 +69,10 @@ void kt_symtab_finish(struct kt_symtab *table)
 
 const char *kt_symtab_find(const struct kt_symtab *table, uint64_t address, struct kt_range *range)
 {
-	size_t low = 0, high = table->symbols.count;
+	size_t low = kt_vec_up_to(&table->symbols, start, address);
 	const struct kt_symbol *symbol;
 	uint64_t size;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols.at[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low)
 		return NULL;
 	symbol = &table->symbols.at[low - 1];
