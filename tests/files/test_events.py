@@ -43,6 +43,9 @@ class BadInput(Case):
             (["--control", "fifo:none"], "mkfifo"),
             (["--delay", "-1"], "--control"),
             (["--keep-stacks"], "--call-graph dwarf"),
+            (["-e", "offcpu-time:u"], "no modifiers"),
+            (["--wait-for", "true"], "something else starts"),
+            (["--symfs", "none"], "no folder"),
         ]:
             self.refuses(text, "record", *words, "--", "true", status=2)
 
@@ -107,6 +110,42 @@ class Sampling(Case):
             self.assertAlmostEqual(periods[WRITE], 495000, delta=5000)
         self.assertEqual(set(sums(self.page("profile", "-e", WRITE)["rows"], "samples", "event")),
                          {WRITE})
+
+    def test_a_recordings_events_go_by_the_names_that_made_them(self):
+        events = "{cs,faults}:u,{cs,faults}:k,syscalls:sys_enter_writ[e]"
+        self.ktoll("record", "-e", events, "-c", 1, "--command-only", "--", *writes(9).split())
+        for chosen, names in [(events, {"faults:u", "faults:k", WRITE}), ("faults:k", {"faults:k"}),
+                              ("syscalls:*", {WRITE})]:
+            self.assertEqual(
+                set(sums(self.page("profile", "-e", chosen)["rows"], "samples", "event")) -
+                {"cs:k"}, names)
+        self.refuses("no event 'bogus'", "profile", "-e", "faults,bogus")
+
+    def test_folded_stacks_count_events_and_not_their_samples(self):
+        stacks = self.folded("-e", "faults", "-c", 100, "--", "taskset", "-c", 0, "ktoll-stacks",
+                             "faults", 0)
+        self.assertAlmostEqual(sum(stacks.values()), 3100, delta=200)
+
+    def test_a_comparison_is_of_one_event(self):
+        command = ["--command-only", "--", "ktoll-stacks", "split", 0.2]
+        self.ktoll("record", "-e", "faults,cpu-clock", *command)
+        self.ktoll("record", "-e", "cpu-clock,faults", *command)
+        rows = self.page("profile", "--diff", "perf.data.old")["rows"]
+        self.assertGreater(self.row(rows, function="leaf")["old_percent"], 90)
+        self.ktoll("record", "-e", "faults", *command)
+        self.refuses("nothing to compare with cpu-clock", "profile", "-i", "perf.data.old",
+                     "--diff", "perf.data")
+
+    def test_a_process_is_known_by_its_whole_name(self):
+        name = "a-name-of-over-fifteen-bytes"
+        self.ktoll("record", "--command-only", "--", "sh", "-c",
+                   f"{self.build(name)} threads 0.1; {self.folder / name} split 0.1")
+        self.assertEqual(
+            set(
+                sums(
+                    self.page("profile", "--by", "comm", "--comms", name)["rows"], "samples",
+                    "comm")), {name[:15]})
+        self.assertLess(self.page("profile", "--exclude", name)["sampling"]["samples"], 20)
 
     def test_children_are_followed_unless_that_is_turned_off(self):
         for flags, expected in ([], 101), (["--no-inherit"], 1):
@@ -178,7 +217,7 @@ class Sampling(Case):
         steps = [1000, "start", 20, "pause", 3000, "resume", 400, "disable", "stop"]
         script = "; ".join(
             writes(step) if isinstance(step, int) else f"echo {step} >orders; read -r ack <acks"
-            for step in steps) + "; sleep 60"
+            for step in steps) + "; exec sleep 60"
         words = [
             "-e", WRITE, "--control", "fifo:orders,acks", "--delay", -1, "--command-only", "--",
             "sh", "-c", script
@@ -228,6 +267,20 @@ class Stat(Case):
         self.assertRegex(
             self.ktoll("stat", "--", "true").stdout.decode(),
             r"(?s)\d +task-clock.*toll that was paid")
+
+    def test_the_toll_is_of_the_threads_that_are_counted(self):
+        script = "sleep 0.7; ktoll-stacks split 0.2; true"
+        running = subprocess.Popen(["sh", "-c", script])
+        self.addCleanup(running.wait)
+        for words, ns in (["-p", running.pid], 2e8), (["--no-inherit", "--", "sh", "-c",
+                                                       script], 0):
+            page = self.page("stat", "-e", "task-clock", *words)
+            for found in page["counters"][0]["count"], page["toll"]["self_ns"]:
+                self.assertAlmostEqual(found, ns, delta=5e7)
+
+    def test_a_rate_leaves_out_the_time_before_a_delay(self):
+        page = self.page("stat", "--delay", 300, "-e", "cpu-clock", "-C", 0, "-d", 0.6)
+        self.assertAlmostEqual(page["counters"][0]["rate"], 1, delta=0.1)
 
     def test_counts_for_each_cpu(self):
         cpus = sorted(os.sched_getaffinity(0))

@@ -51,8 +51,9 @@ class Stacks(Case):
     def agree(self, *command, named, walk="dwarf"):
         """Names are compared in one object, as the two choose among aliases in other ways."""
         for program in perfs():
+            # perf keeps mappings across an exec, and misreads a library that lay lower before.
             done = perf(program, "record", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", 499,
-                        "--call-graph", walk, "--", *command, cwd=self.folder)
+                        "--call-graph", walk, "--", "setarch", "-R", *command, cwd=self.folder)
             self.assertEqual(done.returncode, 0, done.stderr)
             # We show the call, and for frame pointers perf shows the address after it.
             (theirs, their_names), (ours, our_names) = self.theirs(program,
@@ -184,6 +185,9 @@ class Events(Case):
         }
         for key, bits in ("branch_sample_type", BRANCHES), ("sample_type", SAMPLED):
             attr[key] = sum(bits.get(name, 0) for name in values.get(key, "").split("|"))
+        # With copies of the stack, perf takes data addresses unasked.
+        if attr["sample_stack_user"]:
+            attr["sample_type"] &= ~(SAMPLED["ADDR"] | SAMPLED["DATA_SRC"])
         return attr
 
     def our_attr(self, words):

@@ -75,6 +75,7 @@ class Views(Case):
                          [("draw", 40)])
         self.assertEqual(self.folded("--symbols", "parse"),
                          {"seven;main;parse;copy": 30, "seven;main;parse;parse": 9})
+        self.assertEqual(self.folded("--percent-limit", 35), {"eight;main;draw": 40})
         self.refuses("only ktoll's own", "profile", "--by", "cgroup")
         self.refuses("record with --data", "profile", "--by", "data")
         self.refuses("record with --off-cpu", "profile", "--off-cpu")

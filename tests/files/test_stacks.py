@@ -95,6 +95,13 @@ class Unwinding(Case):
         self.ktoll("record", *DWARF, "-p", running.pid)
         self.assertGreater(share(self.folded(), r"^(first|second);.*;in_thread;split;"), 0.95)
 
+    def test_a_process_whose_first_thread_has_ended_is_unwound(self):
+        running = subprocess.Popen(["ktoll-stacks", "orphan", "0.8"])
+        self.addCleanup(running.wait)
+        time.sleep(0.1)
+        self.assertGreater(share(self.folded(*DWARF, "-b", "-p", running.pid), ";in_thread;split;"),
+                           0.95)
+
 
 @needs_root
 class OffCpu(Case):
@@ -119,6 +126,26 @@ class OffCpu(Case):
         self.assertAlmostEqual(share(self.folded("--by", "work"), r"^blocked;.*;long_nap;"), 0.4,
                                delta=0.1)
         self.assertAlmostEqual(sum(self.folded().values()), 1e6, delta=3e5)
+
+    def test_other_events_at_the_switch_change_nothing(self):
+        self.assertTimes([
+            row for row in self.page("profile", "-e", "cpu-clock,cs", "--off-cpu", *DWARF, *
+                                     self.NAPS)["rows"] if "total_ns" in row
+        ], long_nap=0.4)
+
+    def test_a_named_task_that_is_blocked_already_counts_until_a_pause(self):
+        sleeper = subprocess.Popen(["sleep", "60"])
+        self.addCleanup(sleeper.wait)
+        self.addCleanup(sleeper.kill)
+        os.mkfifo(self.folder / "orders")
+        script = "sleep 0.3; echo pause >orders; sleep 1; echo resume >orders; sleep 0.2"
+        words = [
+            "--off-cpu", *DWARF, "-p", sleeper.pid, "--control", "fifo:orders", "--", "sh", "-c",
+            script
+        ]
+        self.ktoll("record", *words)
+        for page in self.page("profile"), self.page("profile", *words):
+            self.assertTimes(page["rows"], **{"[blocked earlier]": 0.5})
 
     def test_waiting_for_a_cpu_is_not_being_blocked(self):
         rows = self.page("profile", "-e", "offcpu-time", "--by", "comm", "--", "taskset", "-c",

@@ -27,6 +27,7 @@ class Symbols(Case):
         debug = self.split_debug(program)
         self.assertGreater(share(self.stacks(program), NAMED), 0.9)
         found = re.search(r"Build ID: (..)(\w+)", subprocess.getoutput(f"readelf -n {program}"))
+        (self.folder / "symbols").mkdir()
         hidden = debug.rename(self.folder / "hidden")
         self.assertEqual(share(self.stacks(program), "leaf"), 0)
         for source, place in [(hidden, ".debug/program.debug"), (hidden, "symbols/program.debug"),
@@ -128,6 +129,13 @@ class Symbols(Case):
         self.ktoll("record", "--command-only", "--", "sh", "-c", script)
         for stacks in self.folded(), self.folded("--", "sh", "-c", script):
             self.assertGreater(share(stacks, ";JS:compiled loop$"), 0.9)
+
+    def test_a_perf_map_outlasts_a_short_process(self):
+        script = "for i in 1 2 3 4 5 6; do ktoll-stacks perf_map 0.02 & echo $! >>pids; wait; done"
+        stacks = self.folded("--", "sh", "-c", script)
+        for pid in (self.folder / "pids").read_text().split():
+            os.unlink(f"/tmp/perf-{pid}.map")
+        self.assertGreater(share(stacks, ";JS:compiled loop$"), 0.7)
 
     def test_a_jitdump_tells_two_functions_at_one_address_apart(self):
         self.ktoll("record", "--command-only", "--", "ktoll-stacks", "jitdump", 1)

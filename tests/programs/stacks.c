@@ -142,6 +142,12 @@ static FRAME void threads(void)
 	pthread_join(second, NULL);
 }
 
+static FRAME void orphan(void)
+{
+	pthread_create(&(pthread_t){ 0 }, NULL, in_thread, "orphan");
+	pthread_exit(NULL);
+}
+
 static FRAME void faults(void)
 {
 	size_t page = getpagesize();
@@ -248,9 +254,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(split),   SCENE(vdso),	SCENE(signals), SCENE(forks),
-		       SCENE(library), SCENE(deep),	SCENE(naps),	SCENE(threads),
-		       SCENE(faults),  SCENE(perf_map), SCENE(jitdump) };
+	} scenes[] = { SCENE(split),   SCENE(vdso),   SCENE(signals),  SCENE(forks),
+		       SCENE(library), SCENE(deep),   SCENE(naps),     SCENE(threads),
+		       SCENE(orphan),  SCENE(faults), SCENE(perf_map), SCENE(jitdump) };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {

@@ -28,10 +28,23 @@ void kt_filter_deinit(struct kt_filter *filter)
 	free(filter->cgroup);
 }
 
+/* The kernel keeps 15 bytes of a program's name. */
+static bool lists_comm(const struct kt_patterns *patterns, const char *comm, bool if_none)
+{
+	kt_vec_each(pattern, &patterns->list)
+		if (strlen(comm) == 15 && !strncmp(*pattern, comm, 15))
+			return true;
+	return any_matches(patterns, comm, if_none);
+}
+
+bool kt_filter_excludes(const struct kt_filter *filter, const char *comm)
+{
+	return lists_comm(&filter->excluded_comms, comm, false);
+}
+
 bool kt_filter_comm(const struct kt_filter *filter, const char *comm)
 {
-	return any_matches(&filter->comms, comm, true) &&
-	       !any_matches(&filter->excluded_comms, comm, false);
+	return lists_comm(&filter->comms, comm, true) && !kt_filter_excludes(filter, comm);
 }
 
 bool kt_filter_code(const struct kt_filter *filter, const char *object, const char *function)

@@ -34,6 +34,7 @@ bool kt_filter_work(const struct kt_filter *filter, const struct kt_work *work);
 bool kt_filter_cgroup(const struct kt_filter *filter, const struct kt_catalog *catalog,
 		      uint32_t cgroup);
 bool kt_filter_has_threads(const struct kt_filter *filter);
+bool kt_filter_excludes(const struct kt_filter *filter, const char *comm);
 bool kt_filter_comm(const struct kt_filter *filter, const char *comm);
 /* By ids, cgroup, command, and its name if it has one. `name` has no part in it. */
 bool kt_filter_thread(const struct kt_filter *filter, const struct kt_catalog *catalog,

@@ -19,6 +19,7 @@ bool kt_profile_init(struct kt_profile *profile, const struct kt_profile_options
 		.timed_event = off_cpu == KT_NONE ?
 				       KT_NONE :
 				       kt_sampling_find(&options->sampling, KT_ROLE_CLOCK),
+		.first_event = KT_NONE,
 		.sleepers = KT_MAP_OF(struct sleeper),
 		.scratch = malloc(sizeof(struct kt_stack) + KT_FRAMES_MAX * sizeof(uint32_t)),
 	};
@@ -53,6 +54,8 @@ bool kt_profile_reset(struct kt_profile *profile)
 {
 	KT_CLEANUP(kt_intern_clear) struct kt_intern old = profile->stacks;
 
+	profile->first_event = profile->samples ? kt_profile_first_event(profile) :
+						  profile->first_event;
 	profile->stacks = (struct kt_intern){ 0 };
 	kt_vec_free(&profile->counts);
 	kt_vec_free(&profile->totals);
@@ -72,10 +75,30 @@ bool kt_profile_reset(struct kt_profile *profile)
 
 uint32_t kt_profile_first_event(const struct kt_profile *profile)
 {
+	if (profile->first_event != KT_NONE)
+		return profile->first_event;
 	kt_vec_each(total, &profile->totals)
 		if (total->count)
 			return total - profile->totals.at;
 	return 0;
+}
+
+uint32_t kt_profile_counterpart(const struct kt_profile *profile, const struct kt_profile *other)
+{
+	uint32_t first = kt_profile_first_event(profile), found = KT_NONE;
+	const struct kt_sampled_event *event = &profile->options.sampling.events[first];
+
+	for (uint32_t i = other->options.sampling.event_count; i--;) {
+		const struct kt_sampled_event *candidate = &other->options.sampling.events[i];
+
+		if (!kt_profile_total(other, i).count ||
+		    (i == other->timed_event) != (first == profile->timed_event))
+			continue;
+		if (!strcmp(candidate->name, event->name))
+			return i;
+		found = candidate->is_cpu_time && event->is_cpu_time ? i : found;
+	}
+	return profile->samples && other->samples ? found : kt_profile_first_event(other);
 }
 
 const uint32_t *kt_profile_sites(struct kt_profile *profile, uint32_t number, uint32_t *depth)
@@ -345,8 +368,10 @@ static bool add_sample(struct kt_profile *profile, const struct kt_event *event)
 	uint32_t depth;
 
 	profile->taken += is_in_window(profile, event->time);
-	/* A thread that runs is not blocked, whatever became of the record that said so. */
-	kt_map_remove(&profile->sleepers, sample->tid);
+	/* It has run, whatever became of the record that said so. Other events can hit as it
+	 * leaves. */
+	if (leaves || role_of(profile, sample) == KT_ROLE_CLOCK)
+		kt_map_remove(&profile->sleepers, sample->tid);
 	if (profile->options.replay && profile->options.sampling.grid_ns && !sample->event &&
 	    !follow_grid(profile, event, &genuine))
 		return false;
@@ -394,7 +419,7 @@ bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event)
 		profile->ticks.at[event->cpu] = (struct kt_ticks){ 0 };
 	if (event->type != KT_EVENT_LOST || event->arg != KT_LOSS_SAMPLE_RING_FULL)
 		return true;
-	/* Any of them may have woken unseen, so their time ends here. */
+	/* Any of them may have woken unseen, so their time ends here. A pause is a loss of 0. */
 	if (!kt_profile_settle(profile, event->time))
 		return false;
 	kt_map_clear(&profile->sleepers);

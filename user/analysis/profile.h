@@ -81,6 +81,7 @@ struct kt_profile {
 	/* The event that time off the CPU counts for, which is a timer's if there is one; or
 	 * KT_NONE. */
 	uint32_t timed_event;
+	uint32_t first_event; /* Of an earlier interval, or KT_NONE. */
 	struct kt_map sleepers;
 	struct kt_stack *scratch;
 	KT_VEC(uint32_t) sites;
@@ -99,8 +100,15 @@ bool kt_profile_settle(struct kt_profile *profile, uint64_t time);
 /* Forgets the stacks, for a new interval. */
 bool kt_profile_reset(struct kt_profile *profile);
 
-/* The first event that has samples, or 0. */
+/* The first event that has had samples, or 0. */
 uint32_t kt_profile_first_event(const struct kt_profile *profile);
+/* The event of `other` that measures what the profile's first does, or KT_NONE. */
+uint32_t kt_profile_counterpart(const struct kt_profile *profile, const struct kt_profile *other);
+
+static inline struct kt_samples kt_profile_total(const struct kt_profile *profile, uint32_t event)
+{
+	return event < profile->totals.count ? profile->totals.at[event] : (struct kt_samples){ 0 };
+}
 
 static inline const struct kt_stack *kt_profile_stack(const struct kt_profile *profile,
 						      uint32_t number, uint32_t *depth)

@@ -11,6 +11,11 @@ struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
 					    .comm = sample ? kt_tasks_comm(tasks, sample->tid) :
 							     NULL };
 
+	/* The kernel may hide a switch. A thread on its way out has no ids left. */
+	if (replayed && sample && sample->pid && sample->pid != KT_NONE &&
+	    sample->pid != replayed->reading.id.pid)
+		replayed = NULL;
+	thread.process_comm = sample ? kt_tasks_comm(tasks, sample->pid) : NULL;
 	if (replayed) {
 		thread.id = replayed->reading.id;
 		thread.cgroup = replayed->reading.cgroup;

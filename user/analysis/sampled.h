@@ -9,7 +9,8 @@
 struct kt_sampled_thread {
 	struct kt_identity id; /* It has no name. */
 	uint32_t cgroup;
-	const char *comm; /* NULL if it is not known. It is valid until the next event. */
+	const char *comm; /* These are NULL if not known, and valid until the next event. */
+	const char *process_comm;
 };
 
 /* `replay` is NULL if kernel work is not traced, and `sample` for one that is inferred. */
@@ -22,7 +23,8 @@ static inline bool kt_filter_sampled(const struct kt_filter *filter,
 				     const struct kt_sampled_thread *thread)
 {
 	return kt_filter_thread(filter, catalog, &thread->id, thread->cgroup) &&
-	       kt_filter_comm(filter, thread->comm ?: "");
+	       kt_filter_comm(filter, thread->comm ?: "") &&
+	       !(thread->process_comm && kt_filter_excludes(filter, thread->process_comm));
 }
 
 #endif

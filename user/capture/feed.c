@@ -15,7 +15,8 @@ static bool deliver(struct kt_feed *feed, const struct kt_record *record)
 {
 	uint32_t number = record->stamp.identifier - 1;
 	const struct kt_codec *codec = &feed->layouts.at[number].given;
-	struct kt_event event = { .cpu = record->stamp.cpu, .type = KT_EVENT_RECORD };
+	struct kt_event event = { .cpu = MIN(record->stamp.cpu, KT_NO_CPU),
+				  .type = KT_EVENT_RECORD };
 	enum kt_made made = KT_MADE_NO_MEMORY;
 
 	if (feed->whole_records) {
@@ -35,7 +36,9 @@ static bool deliver(struct kt_feed *feed, const struct kt_record *record)
 		((struct kt_sample *)event.detail)->event = number;
 	event.time = record->stamp.time ? record->stamp.time - feed->shift : 0;
 	return kt_merge_push(feed->merge,
-			     event.time ? kt_lane(event.cpu, KT_LANE_SAMPLES) : KT_LANE_PAST,
+			     event.time && event.cpu != KT_NO_CPU ?
+				     kt_lane(event.cpu, KT_LANE_SAMPLES) :
+				     KT_LANE_PAST,
 			     &event);
 }
 

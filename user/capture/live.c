@@ -73,6 +73,16 @@ static void measure_shift(struct kt_live *live)
 		live->feed.shift = (int64_t)(kt_clock(live->plan.sampling.clock) - kt_now());
 }
 
+static bool add_sleepers(struct kt_live *live)
+{
+	const struct kt_targets *targets = &live->plan.sampling.targets;
+	uint32_t event = kt_sampling_find(&live->sampler.how, KT_ROLE_OFF_CPU);
+
+	return event == KT_NONE || !kt_targets_are_tasks(targets) || targets->command ||
+	       live->sampler.plan.paused || !kt_procfs_is_ours() ||
+	       kt_procfs_sleepers(&live->feed, event, targets);
+}
+
 static bool create_sampler(struct kt_live *live, struct kt_error *error)
 {
 	const struct kt_sampler_plan *plan = &live->plan.sampling;
@@ -159,7 +169,7 @@ bool kt_live_start(struct kt_live *live, struct kt_error *error)
 			return false;
 	}
 	live->gathering.start = live->last_read = live->started;
-	return true;
+	return add_sleepers(live) || kt_no_memory(error);
 }
 
 static bool read_tables(struct kt_live *live, enum kt_cut cut, struct kt_error *error)
@@ -294,9 +304,19 @@ uint64_t kt_live_complete(const struct kt_live *live)
 	return live->complete;
 }
 
-void kt_live_pause(struct kt_live *live, bool paused)
+/* A loss of nothing ends the time of the threads that are blocked. */
+bool kt_live_pause(struct kt_live *live, bool paused)
 {
+	struct kt_record gap = { PERF_RECORD_LOST, .stamp.time = kt_now() + live->feed.shift,
+				 .body.id = 1 };
+
+	if (paused == live->sampler.plan.paused)
+		return true;
 	kt_sampler_pause(&live->sampler, paused);
+	if (!paused)
+		return add_sleepers(live);
+	return kt_sampling_find(&live->sampler.how, KT_ROLE_OFF_CPU) == KT_NONE ||
+	       kt_feed_record(&live->feed, &gap);
 }
 
 int kt_live_fd(const struct kt_live *live)

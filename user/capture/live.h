@@ -44,8 +44,8 @@ const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until);
 /* Adds what the events taken since the last call showed to be lost. */
 void kt_live_take_losses(struct kt_live *live, struct kt_tally *tally);
 
-/* Of the sampling alone. */
-void kt_live_pause(struct kt_live *live, bool paused);
+/* Of the sampling alone. Fails only for lack of memory. */
+bool kt_live_pause(struct kt_live *live, bool paused);
 
 uint64_t kt_live_period(const struct kt_live *live);
 /* Poll early when this is readable. It may be -1. */

@@ -156,15 +156,10 @@ static bool open_all(struct kt_meter *meter, const struct kt_task_list *tasks,
 	return false;
 }
 
-static void task_list_deinit(struct kt_task_list *list)
-{
-	kt_vec_free(&list->tids);
-}
-
 bool kt_meter_open(struct kt_meter *meter, const struct kt_meter_plan *plan,
 		   struct kt_catalog *catalog, struct kt_error *error)
 {
-	KT_CLEANUP(task_list_deinit) struct kt_task_list tasks = { 0 };
+	KT_CLEANUP(kt_task_list_deinit) struct kt_task_list tasks = { 0 };
 	KT_AUTO_CLOSE int cgroup = plan->cgroup ? open_cgroup(plan->cgroup, error) : -1;
 
 	meter->plan = *plan;
@@ -191,8 +186,17 @@ bool kt_meter_open(struct kt_meter *meter, const struct kt_meter_plan *plan,
 	return open_all(meter, &tasks, error);
 }
 
+static void note_pause(struct kt_meter *meter, bool goes_on)
+{
+	uint64_t now = kt_now();
+
+	meter->readings.paused_ns += meter->paused_since ? now - meter->paused_since : 0;
+	meter->paused_since = goes_on ? now : 0;
+}
+
 void kt_meter_pause(struct kt_meter *meter, bool paused)
 {
+	note_pause(meter, paused);
 	kt_vec_each(gauge, &meter->gauges)
 		if (gauge->event == KT_NONE || meter->events.at[gauge->event].attr.disabled)
 			ioctl(gauge->fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE,
@@ -257,6 +261,7 @@ bool kt_meter_read(struct kt_meter *meter)
 {
 	uint64_t on_cpu_ns = KT_NEVER;
 
+	note_pause(meter, meter->paused_since);
 	if (!kt_meter_drain(meter))
 		return false;
 	kt_vec_each(gauge, &meter->gauges) {

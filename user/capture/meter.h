@@ -35,6 +35,7 @@ struct kt_meter {
 	KT_VEC(struct kt_opening) events;
 	KT_VEC(struct kt_gauge) gauges;
 	struct kt_readings readings;
+	uint64_t paused_since; /* 0 while it counts. */
 	uint64_t lost; /* Records of threads that ended. */
 };
 

@@ -20,6 +20,11 @@ struct kt_task_list {
 	KT_VEC(int) tids;
 };
 
+static inline void kt_task_list_deinit(struct kt_task_list *list)
+{
+	kt_vec_free(&list->tids);
+}
+
 static inline bool kt_targets_are_tasks(const struct kt_targets *targets)
 {
 	return targets->command || (targets->pids && targets->pids->list.count) ||

@@ -104,18 +104,24 @@ static bool add_mapping(struct kt_feed *feed, uint32_t pid, char *line, bool wit
 	return kt_feed_record(feed, &record);
 }
 
+/* A first thread that has ended shows no mappings, and any other shows them all. */
 static bool scan_mappings(struct kt_feed *feed, uint32_t pid, bool with_data)
 {
-	KT_AUTO_FCLOSE FILE *file = NULL;
+	KT_AUTO_CLOSEDIR DIR *threads = kt_procfs_threads(pid);
 	KT_AUTO_FREE char *line = NULL;
+	bool any = false;
 	size_t capacity;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	file = fopen(path, "re");
-	while (file && getline(&line, &capacity, file) > 0)
-		if (!add_mapping(feed, pid, line, with_data))
-			return false;
+	for (uint32_t tid; !any && (tid = kt_procfs_next(threads));) {
+		KT_AUTO_FCLOSE FILE *file = NULL;
+		char path[48];
+
+		snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", pid, tid);
+		for (file = fopen(path, "re"); file && getline(&line, &capacity, file) > 0;
+		     any = true)
+			if (!add_mapping(feed, pid, line, with_data))
+				return false;
+	}
 	return true;
 }
 
@@ -144,6 +150,39 @@ bool kt_procfs_scan(struct kt_feed *feed, const struct kt_sampler_plan *plan)
 			return false;
 	return scan_listed(feed, plan, plan->targets.pids) &&
 	       scan_listed(feed, plan, plan->targets.tids);
+}
+
+/* The last word of /proc/TID/syscall is where in user code a thread is blocked. */
+static bool add_sleeper(struct kt_feed *feed, uint32_t event, uint32_t tid)
+{
+	uint64_t time = kt_now() + feed->shift,
+		 chain[] = { PERF_CONTEXT_USER, 0, KT_STACK_EARLIER };
+	KT_AUTO_FREE char *status = kt_read_text("/proc/%u/status", tid);
+	KT_AUTO_FREE char *call = kt_read_text("/proc/%u/syscall", tid);
+	struct kt_record record = { PERF_RECORD_SAMPLE,
+				    PERF_RECORD_MISC_USER,
+				    { event + 1, kt_procfs_pid(tid), tid, time, .cpu = KT_NONE } };
+
+	if (!status || (!strstr(status, "\nState:\tS") && !strstr(status, "\nState:\tD")))
+		return true;
+	chain[1] = call && strrchr(call, ' ') ? strtoull(strrchr(call, ' '), NULL, 16) : 0;
+	record.sample.ip = chain[1] ?: KT_STACK_EARLIER;
+	record.sample.period = 1;
+	record.sample.depth = KT_COUNT(chain);
+	record.sample.chain = (struct kt_bytes){ (const char *)chain, sizeof(chain) };
+	return kt_feed_record(feed, &record);
+}
+
+bool kt_procfs_sleepers(struct kt_feed *feed, uint32_t event, const struct kt_targets *targets)
+{
+	KT_CLEANUP(kt_task_list_deinit) struct kt_task_list tasks = { 0 };
+
+	if (!kt_targets_list(targets, &tasks))
+		return false;
+	kt_vec_each(tid, &tasks.tids)
+		if (!add_sleeper(feed, event, *tid))
+			return false;
+	return true;
 }
 
 /* A line is: NAME SIZE USES USERS STATE ADDRESS. A hidden address is 0. */

@@ -12,6 +12,8 @@
  */
 bool kt_procfs_scan(struct kt_feed *feed, const struct kt_sampler_plan *plan);
 bool kt_procfs_modules(struct kt_feed *feed);
+/* A sample of that off-CPU event, on no CPU, for each of the tasks that is blocked now. */
+bool kt_procfs_sleepers(struct kt_feed *feed, uint32_t event, const struct kt_targets *targets);
 
 /* NULL if there is no such process. */
 DIR *kt_procfs_threads(uint32_t pid);

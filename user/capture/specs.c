@@ -71,6 +71,20 @@ static bool modify(struct kt_spec *spec, const char *letters, struct kt_error *e
 	return true;
 }
 
+/* It shows those of its group's modifiers that change what is counted. */
+static const char *name_of(struct parser *parser, const struct words *words)
+{
+	char name[3 * WORD_MAX], *end = stpcpy(name, words->whole);
+	bool needs_colon = !words->terms && !*words->modifiers;
+
+	for (const char *letter = parser->group_modifiers; *letter; letter++)
+		if (strchr("ukhIGH", *letter)) {
+			end += sprintf(end, "%s%c", needs_colon ? ":" : "", *letter);
+			needs_colon = false;
+		}
+	return kt_intern_text(&parser->specs->texts, name);
+}
+
 static bool add(struct parser *parser, struct kt_spec *spec, const struct words *words,
 		const char *pmu)
 {
@@ -78,7 +92,10 @@ static bool add(struct parser *parser, struct kt_spec *spec, const struct words 
 	char text[2 * WORD_MAX];
 
 	spec->follows = parser->in_group && specs->list.count > parser->group_start;
-	spec->name = spec->name ?: kt_intern_text(&specs->texts, words->whole);
+	spec->name = spec->name ?: name_of(parser, words);
+	if (spec->is_off_cpu && (parser->in_group || *words->modifiers || words->terms))
+		return kt_fail(parser->error, KT_OFF_CPU_EVENT " takes no modifiers, terms or "
+							       "group");
 	if (specs->list.count == EVENTS_MAX)
 		return kt_fail(parser->error, "that is over %d events, which is the limit",
 			       EVENTS_MAX);
@@ -119,6 +136,8 @@ static bool add_tracepoint(struct parser *parser, const struct words *words, con
 	const char *id = format ? strstr(format, "\nID: ") : NULL;
 	struct kt_spec spec = { .attr.type = PERF_TYPE_TRACEPOINT };
 	KT_AUTO_FREE char *whole = NULL;
+	struct words one = *words;
+	char title[WORD_MAX];
 
 	if (!id)
 		return kt_fail(parser->error,
@@ -129,9 +148,13 @@ static bool add_tracepoint(struct parser *parser, const struct words *words, con
 	if (asprintf(&whole, "%s\n", format) < 0)
 		return whole = NULL, kt_no_memory(parser->error);
 	spec.format = kt_intern_text(texts, whole);
-	spec.name = strpbrk(words->base, "*?[") ? spec.tracepoint : NULL;
+	if (strpbrk(words->base, "*?[")) {
+		snprintf(title, sizeof(title), "%.255s%s%.200s", name, *words->modifiers ? ":" : "",
+			 words->modifiers);
+		one.whole = title;
+	}
 	return ((spec.tracepoint && spec.format) || kt_no_memory(parser->error)) &&
-	       add(parser, &spec, words, NULL);
+	       add(parser, &spec, &one, NULL);
 }
 
 static bool add_tracepoints(struct parser *parser, const struct words *words)
@@ -171,7 +194,7 @@ static bool add_by_bare_name(struct parser *parser, const struct words *words)
 {
 	KT_CLEANUP(kt_offer_deinit) struct kt_offer offer = { 0 };
 	size_t before = parser->specs->list.count;
-	char ending[WORD_MAX + 2], terms[2 * WORD_MAX], pmu[WORD_MAX];
+	char ending[WORD_MAX + 2], terms[2 * WORD_MAX], pmu[WORD_MAX], title[WORD_MAX];
 
 	snprintf(ending, sizeof(ending), "/%s/", words->base);
 	snprintf(terms, sizeof(terms), "%s,%s", words->base, words->terms ?: "");
@@ -181,10 +204,11 @@ static bool add_by_bare_name(struct parser *parser, const struct words *words)
 		struct kt_spec spec = { 0 };
 
 		snprintf(pmu, sizeof(pmu), "%.*s", (int)strcspn(event->name, "/"), event->name);
+		snprintf(title, sizeof(title), "%.255s%.200s", event->name, words->modifiers);
 		if (event->kind == KT_KIND_PMU && strstr(event->name, ending) &&
 		    kt_terms_pmu(&spec, &parser->specs->texts, pmu) &&
-		    !add(parser, &spec,
-			 &(struct words){ event->name, pmu, terms, words->modifiers }, pmu))
+		    !add(parser, &spec, &(struct words){ title, pmu, terms, words->modifiers },
+			 pmu))
 			return false;
 	}
 	return parser->specs->list.count > before ||

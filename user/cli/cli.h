@@ -138,7 +138,8 @@ void cli_plan_tracing(struct cli_request *request, struct kt_live_plan *plan,
 		      struct kt_catalog *catalog);
 /* Adds the samples and the edges that label them. */
 void cli_plan_samples(struct cli_request *request, struct kt_live_plan *plan);
-void cli_show_attrs(const struct kt_sampler_plan *plan);
+/* As they were opened; or if there is no source, as they were asked for. */
+void cli_show_attrs(const struct kt_sampler_plan *plan, const struct kt_live *live);
 /* Waits for any program that the user named, and makes its processes targets. */
 bool cli_await(struct cli_request *request, struct kt_error *error);
 bool cli_targets_have_ended(const struct cli_request *request);

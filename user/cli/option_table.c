@@ -107,7 +107,7 @@ const struct cli_option cli_options[] = {
 	{ "vmlinux", 0, "FILE", CLI_WINDOW, "take a recording's kernel names from this kernel",
 	  TO(text, vmlinux) },
 	{ "symfs", 0, "FOLDER", CLI_SYMBOLS, "also look for programs and debug files in here",
-	  TO(text, symfs) },
+	  TO(folder, symfs) },
 	{ "inline", 0, NULL, CLI_PROFILE, "show inlined functions as frames",
 	  TO(flag, naming.inlined) },
 	{ "no-demangle", 0, NULL, CLI_PROFILE, "show C++ and Rust names as they are linked",

@@ -146,9 +146,14 @@ static bool choose_source(struct cli_request *request, struct kt_error *error)
 		request->output = CLI_USUAL_FILE;
 	if (request->live && request->filter.command_only && !request->argv)
 		return kt_fail(error, "--command-only needs a program to run; add -- COMMAND");
-	if (request->input && (request->awaited || request->control))
-		return kt_fail(error, "--wait-for and --control are for tracing; leave out -i, and "
-				      "give -b or -d");
+	if (request->input && (request->awaited || request->sampling.paused || request->control ||
+			       request->sampling.period || request->sampling.ring_bytes ||
+			       request->sampling.targets.no_inherit))
+		return kt_fail(error, "-c, -m, --control, --delay, --no-inherit and --wait-for are "
+				      "for tracing; give -d, -b or -- COMMAND, and no -i");
+	if (request->awaited && request->argv)
+		return kt_fail(error, "--wait-for is for a program that something else starts; "
+				      "leave it out, or -- COMMAND");
 	return !request->live || !request->dumps ||
 	       kt_fail(error, "-D is for recordings; add -i FILE");
 }

@@ -56,7 +56,8 @@ static bool fit_request(struct playback *playback, struct kt_error *error)
 				      "of cgroups");
 	filter->command_only &= contents->has_command || !playback->is_baseline;
 	if (filter->command_only && !contents->has_command)
-		return kt_fail(error, "--command-only: it is not from ktoll record -- COMMAND");
+		return kt_fail(error, "--command-only: it is not from ktoll record -- COMMAND, or "
+				      "was made with -k none for every CPU");
 	if (contents->cpus && filter->cpus.end > contents->cpus)
 		return kt_fail(error, "--cpu: its host had no CPU %u; the highest was %u",
 			       filter->cpus.end - 1, contents->cpus - 1);

@@ -130,12 +130,12 @@ static bool start(struct run *run, struct kt_error *error)
 	if (request->command->groups & CLI_SAMPLED_EVENTS)
 		cli_plan_tracing(request, &plan, &viewer->catalog);
 	request->command->plan(request, &plan);
-	if (request->verbose)
-		cli_show_attrs(&plan.sampling);
 	/* To read them in mid-run would keep the reader from the rings for too long. */
 	if (plan.sample && !sink && (request->interval_ns || !request->command->print))
 		kt_kallsyms_load_or_note(&viewer->kallsyms, &viewer->catalog);
 	run->live = kt_live_create(&plan, &viewer->catalog, &viewer->kallsyms, error);
+	if (request->verbose && plan.sample)
+		cli_show_attrs(&plan.sampling, run->live);
 	if (!run->live ||
 	    (sink && sink->prepare && !sink->prepare(viewer, &plan, run->live, error)) ||
 	    !kt_live_start(run->live, error))
@@ -211,30 +211,31 @@ static void sleep_until(struct run *run, uint64_t time)
 			    sizeof(struct signalfd_siginfo));
 }
 
-static void set_paused(struct run *run, bool paused)
+static bool set_paused(struct run *run, bool paused)
 {
 	const struct cli_sink *sink = run->request->command->sink;
 
 	run->resume = KT_NEVER;
-	kt_live_pause(run->live, paused);
 	if (sink && sink->pause)
 		sink->pause(&run->viewer, paused);
+	return kt_live_pause(run->live, paused);
 }
 
-/* False once it is told to stop. */
+/* Fails only for lack of memory. */
 static bool obey(struct run *run, uint64_t now)
 {
 	enum kt_order_kind order = kt_control_next(&run->control);
 
-	if (now >= run->resume)
-		set_paused(run, false);
-	if (order == KT_ORDER_PAUSE || order == KT_ORDER_RESUME)
-		set_paused(run, order == KT_ORDER_PAUSE);
+	if ((now >= run->resume && !set_paused(run, false)) ||
+	    ((order == KT_ORDER_PAUSE || order == KT_ORDER_RESUME) &&
+	     !set_paused(run, order == KT_ORDER_PAUSE)))
+		return false;
 	if (order == KT_ORDER_UNKNOWN)
 		cli_say("'%s' is no order; send start, pause, resume or stop", run->control.line);
 	else if (order != KT_NO_ORDER)
 		kt_control_acknowledge(&run->control);
-	return order != KT_ORDER_STOP;
+	run->viewer.enough |= order == KT_ORDER_STOP;
+	return true;
 }
 
 static bool cut(struct run *run, bool last, struct kt_tally *tally, struct kt_error *error)
@@ -268,9 +269,10 @@ static bool follow(struct run *run, struct kt_error *error)
 		sleep_until(run, MIN(MIN(run->before_window ? run->start : run->stop, run->resume),
 				     run->page_is_due ? KT_NEVER : run->next_cut));
 		now = kt_now();
+		if (!obey(run, now))
+			return kt_no_memory(error);
 		if (cli_interrupted() || now >= run->stop || run->viewer.enough ||
-		    kt_command_has_ended(&run->command) || !obey(run, now) ||
-		    cli_targets_have_ended(run->request))
+		    kt_command_has_ended(&run->command) || cli_targets_have_ended(run->request))
 			return true;
 		tick(run, now);
 		if (!cut_if_due(run, now, error) || !catch_up(run, error))

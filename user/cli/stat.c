@@ -12,6 +12,7 @@ struct counting {
 	struct kt_meter meter;
 	struct kt_specs usual;
 	struct kt_ids everyone;
+	struct kt_filter payers; /* The very threads that are counted. */
 	struct kt_tasks tasks;
 	struct kt_map comms; /* By tid. Unlike the tasks, it forgets none. */
 };
@@ -24,8 +25,7 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 	plan->probes.needs = kt_needs_of_classes(KT_BIT(KT_CLASS_SCHED)) & ~KT_NEED_TURNS;
 	if (!request->filter.cgroup)
 		cli_follow_tasks(request, plan, cli_is_about_command(request));
-	request->filter.command_only = plan->sampling.targets.command;
-	plan->sample = request->page.by & KT_BY_THREAD;
+	plan->sample = request->page.by & KT_BY_THREAD || (plan->trace && cli_has_ids(request));
 	plan->sampling = (struct kt_sampler_plan){ .only_names = true,
 						   .ring_bytes = NAMES_RING_BYTES,
 						   .targets = plan->sampling.targets };
@@ -43,6 +43,24 @@ static bool create(struct cli_viewer *viewer, struct kt_error *error)
 	return kt_specs_parse(&counting->usual, USUAL_EVENTS, error);
 }
 
+static bool choose_payers(struct counting *counting, const struct cli_request *request,
+			  const struct kt_targets *targets)
+{
+	KT_CLEANUP(kt_task_list_deinit) struct kt_task_list tasks = { 0 };
+
+	counting->payers =
+		(struct kt_filter){ .cgroup = request->filter.cgroup,
+				    .command_only = targets->command && !targets->no_inherit };
+	if (counting->payers.command_only || !kt_targets_are_tasks(targets))
+		return true;
+	if (!kt_targets_list(targets, &tasks))
+		return false;
+	kt_vec_each(tid, &tasks.tids)
+		if (!kt_vec_push(&counting->payers.tids.list, *tid))
+			return false;
+	return true;
+}
+
 static bool prepare(struct cli_viewer *viewer, const struct kt_live_plan *live_plan,
 		    struct kt_live *live, struct kt_error *error)
 {
@@ -58,6 +76,9 @@ static bool prepare(struct cli_viewer *viewer, const struct kt_live_plan *live_p
 				      request->sampling.paused };
 
 	(void)live;
+	viewer->result.filter = &counting->payers;
+	if (!choose_payers(counting, request, &plan.targets))
+		return kt_no_memory(error);
 	if (plan.per_thread && !kt_targets_are_tasks(&plan.targets)) {
 		if (!kt_procfs_find(NULL, &counting->everyone))
 			return kt_no_memory(error);
@@ -76,8 +97,8 @@ static bool begin(struct cli_viewer *viewer, uint64_t start, struct kt_error *er
 	const struct kt_meter_plan *plan = &((struct counting *)viewer->sink)->meter.plan;
 
 	(void)start, (void)error;
-	if (!plan->targets.command && !plan->paused)
-		set_paused(viewer, false);
+	if (!plan->targets.command || plan->paused)
+		set_paused(viewer, plan->paused);
 	return true;
 }
 
@@ -86,7 +107,10 @@ static bool event(struct cli_viewer *viewer, const struct kt_event *event, struc
 	struct counting *counting = viewer->sink;
 	const char **comm;
 
-	if (!kt_tasks_apply(&counting->tasks, event))
+	if (!kt_tasks_apply(&counting->tasks, event) ||
+	    (event->type == KT_EVENT_FORK && counting->payers.tids.list.count &&
+	     !counting->meter.plan.targets.no_inherit &&
+	     !kt_vec_push(&counting->payers.tids.list, event->task->tid)))
 		return kt_no_memory(error);
 	if (event->type != KT_EVENT_COMM && event->type != KT_EVENT_FORK)
 		return true;
@@ -121,7 +145,7 @@ static bool finish(struct cli_viewer *viewer, struct kt_error *error)
 	viewer->tally.lost[KT_LOSS_SAMPLE_RING_FULL] += counting->meter.lost;
 	if (!kt_view_counts(&request->page, &viewer->result, readings, !request->unscaled))
 		return kt_no_memory(error);
-	readings->list.count = counting->meter.lost = 0;
+	readings->list.count = readings->paused_ns = counting->meter.lost = 0;
 	return cli_viewer_flush(viewer, error);
 }
 
@@ -132,6 +156,7 @@ static void destroy(struct cli_viewer *viewer)
 	kt_meter_deinit(&counting->meter);
 	kt_specs_deinit(&counting->usual);
 	kt_vec_free(&counting->everyone.list);
+	kt_vec_free(&counting->payers.tids.list);
 	kt_tasks_deinit(&counting->tasks);
 	kt_map_clear(&counting->comms);
 	free(counting);
@@ -141,7 +166,8 @@ static const char *find_conflict(const struct cli_request *request)
 {
 	bool per_thread = request->page.by & KT_BY_THREAD;
 
-	if (request->filter.cgroup && (per_thread || cli_has_ids(request)))
+	if (request->filter.cgroup &&
+	    (per_thread || cli_has_ids(request) || request->filter.command_only))
 		return "a cgroup is counted as a whole; leave out --cgroup, or the options for "
 		       "tasks and threads";
 	if (per_thread && cli_is_about_command(request) &&

@@ -41,6 +41,7 @@ void cli_plan_samples(struct cli_request *request, struct kt_live_plan *plan)
 {
 	const struct kt_sampler_plan *how = &plan->sampling;
 
+	request->filter.command_only |= how->targets.no_inherit && cli_is_about_command(request);
 	plan->probes.stream = plan->trace;
 	plan->sample = true;
 	plan->only_new_processes = request->filter.command_only;
@@ -114,11 +115,14 @@ static void show_attr(const char *name, const struct perf_event_attr *attr)
 		attr->sample_stack_user, attr->clockid);
 }
 
-void cli_show_attrs(const struct kt_sampler_plan *plan)
+void cli_show_attrs(const struct kt_sampler_plan *plan, const struct kt_live *live)
 {
 	const struct kt_spec *leader = NULL;
 
-	for (size_t i = 0; plan->specs && i < plan->specs->list.count; i++) {
+	if (live)
+		kt_vec_each(event, &kt_live_sampler(live)->events)
+			show_attr(event->spec->name, &event->attr);
+	for (size_t i = 0; !live && plan->specs && i < plan->specs->list.count; i++) {
 		const struct kt_spec *spec = &plan->specs->list.at[i];
 		struct perf_event_attr attr =
 			kt_sampling_attr(plan, spec, leader = spec->follows ? leader : spec);

@@ -1,6 +1,7 @@
 #include "cli/values.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/units.h"
 
@@ -91,6 +92,15 @@ TAKER(text)
 {
 	*(const char **)member = value;
 	return *value || kt_fail(error, "the value is empty");
+}
+
+TAKER(folder)
+{
+	struct stat status;
+
+	*(const char **)member = value;
+	return (!stat(value, &status) && S_ISDIR(status.st_mode)) ||
+	       kt_fail(error, "there is no folder '%.300s'", value);
 }
 
 TAKER(count)

@@ -98,6 +98,7 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const struct cli_command *command = viewer->request->command;
 	const struct kt_page *page = &viewer->request->page;
+	const struct kt_result *baseline = viewer->result.baseline;
 	struct kt_profile *profile = viewer->pipeline.profile;
 
 	note_unseen_cgroup(viewer);
@@ -105,9 +106,18 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 		fputc('\n', page->out);
 	if (viewer->sink)
 		return cli_viewer_flush(viewer, error) && command->sink->finish(viewer, error);
-	if ((profile && !kt_profile_settle(profile, viewer->tally.end)) ||
-	    (command->print ? !command->print(page, &viewer->result) :
-			      !kt_timehist_end(&viewer->timehist)))
+	if (profile && !kt_profile_settle(profile, viewer->tally.end))
+		return kt_no_memory(error);
+	if (profile && baseline && kt_profile_counterpart(profile, baseline->profile) == KT_NONE)
+		return kt_fail(
+			error,
+			"%.200s has nothing to compare with %.200s%s; choose an event of both with "
+			"-e",
+			baseline->source,
+			profile->options.sampling.events[kt_profile_first_event(profile)].name,
+			profile->timed_event == KT_NONE ? "" : " and the time off the CPU");
+	if (command->print ? !command->print(page, &viewer->result) :
+			     !kt_timehist_end(&viewer->timehist))
 		return kt_no_memory(error);
 	if (page->format == KT_FORMAT_FOLDED && profile) {
 		kt_print_losses(stderr, "ktoll: ", &viewer->tally);

@@ -30,6 +30,7 @@ struct kt_reading {
 struct kt_readings {
 	KT_VEC(struct kt_counted_event) events;
 	KT_VEC(struct kt_reading) list;
+	uint64_t paused_ns;
 };
 
 #endif

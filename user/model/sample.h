@@ -11,13 +11,14 @@
  */
 #define KT_STACK_CUT 0x8000006b746f6c00ULL /* It is deeper than what was copied or walked. */
 #define KT_STACK_BROKEN (KT_STACK_CUT + 1) /* The code does not tell where its caller is. */
+#define KT_STACK_EARLIER (KT_STACK_CUT + 2) /* The thread was blocked before sampling began. */
 
 /* Of a stack that ktoll unwinds or shows, with its mark. */
 #define KT_FRAMES_MAX 1024
 
 static inline bool kt_is_stack_mark(uint64_t address)
 {
-	return address - KT_STACK_CUT <= KT_STACK_BROKEN - KT_STACK_CUT;
+	return address - KT_STACK_CUT <= KT_STACK_EARLIER - KT_STACK_CUT;
 }
 
 /* A thread's user registers, and the top of its stack. */

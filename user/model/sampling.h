@@ -20,6 +20,7 @@ struct kt_sampled_event {
 	const char *name;
 	uint32_t hz; /* 0 if it went by a period. */
 	enum kt_event_role role;
+	bool is_cpu_time; /* Its samples stand for time; those of others, for their periods. */
 };
 
 struct kt_sampling {

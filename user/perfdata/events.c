@@ -265,6 +265,10 @@ struct kt_sampled_event kt_describe_event(const struct perf_event_attr *attr, co
 					  kt_attr_is_clock(attr) ? KT_ROLE_CLOCK :
 								   KT_ROLE_COUNTER };
 
+	event.is_cpu_time = attr->sample_period &&
+			    (event.role == KT_ROLE_CLOCK ||
+			     (attr->type == PERF_TYPE_HARDWARE &&
+			      (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES));
 	if (kt_attr_is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) && attr->context_switch &&
 	    !attr->freq && attr->sample_period == 1)
 		event.role = KT_ROLE_OFF_CPU;

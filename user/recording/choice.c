@@ -1,32 +1,55 @@
 /* Which of a recording's events give samples, and what those mean. */
+#include <fnmatch.h>
+
 #include "perfdata/events.h"
 #include "recording/intake.h"
 
+#define NAME_MAX_BYTES 512
+
 /* perf adds modifiers after a colon, and a tracepoint may be given without its system. */
-static bool has_name(const struct kt_attr *attr, const char *wanted, size_t length)
+static bool has_name(const struct kt_attr *attr, const char *wanted)
 {
 	const char *name = kt_attr_name(attr), *colon = strchr(name, ':');
-	struct kt_generic_event generic;
 	const char *known[] = { name, attr->name, colon && attr->tracepoint ? colon + 1 : NULL,
 				NULL, NULL };
+	struct kt_generic_event generic;
+	size_t length = strlen(wanted);
 
 	if (kt_describe_event(&attr->codec.attr, name).role == KT_ROLE_OFF_CPU)
 		known[3] = KT_OFF_CPU_EVENT, known[4] = "off-cpu";
 	else if (kt_generic_named(attr->made_name, &generic))
 		known[3] = generic.name, known[4] = generic.alias;
 	for (size_t i = 0; i < KT_COUNT(known); i++)
-		if (known[i] && !strncmp(known[i], wanted, length) &&
-		    (!known[i][length] || (known[i][length] == ':' && !attr->tracepoint)))
+		if (known[i] &&
+		    (!fnmatch(wanted, known[i], 0) ||
+		     (!strncmp(known[i], wanted, length) &&
+		      (!known[i][length] || (known[i][length] == ':' && !attr->tracepoint)))))
 			return true;
 	return false;
 }
 
+/* Takes the list's next name, and passes over groups' braces and modifiers. False past the last. */
+static bool next_name(const char **list, char name[NAME_MAX_BYTES])
+{
+	const char *start;
+
+	do {
+		bool in_terms = false;
+
+		start = *list += strspn(*list, ",{} ");
+		for (; **list && (in_terms || !strchr(",{} ", **list)); ++*list)
+			in_terms ^= **list == '/';
+	} while (*start == ':');
+	snprintf(name, NAME_MAX_BYTES, "%.*s", (int)(*list - start), start);
+	return *name;
+}
+
 static bool is_listed(const struct kt_attr *attr, const char *list)
 {
-	if (has_name(attr, list, strlen(list)))
-		return true;
-	for (size_t length; *list; list += length + !!list[length])
-		if ((length = strcspn(list, ", ")) && has_name(attr, list, length))
+	char name[NAME_MAX_BYTES];
+
+	while (next_name(&list, name))
+		if (has_name(attr, name))
 			return true;
 	return false;
 }
@@ -87,20 +110,26 @@ static uint32_t sampled_as(const struct kt_recording *recording, const struct kt
 		       KT_NONE;
 }
 
-static bool refuse_event(const struct kt_recording *recording, struct kt_error *error)
+static bool check_event(const struct kt_recording *recording, const char *name,
+			struct kt_error *error)
 {
 	char names[300] = "";
+
+	kt_vec_each(attr, &recording->file->attrs.all)
+		if (has_name(*attr, name))
+			return true;
 
 	for (size_t i = 0; i < MIN(recording->events.count, recording->batches); i++)
 		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
 			 *names ? ", " : "", recording->events.at[i].name);
-	return kt_fail(error, "it has no event '%.100s', only %s", recording->plan.events, names);
+	return kt_fail(error, "it has no event '%.100s', only %s", name, names);
 }
 
 bool kt_choose_samples(struct kt_recording *recording, struct kt_error *error)
 {
 	struct kt_sampling *sampling = &recording->sampling;
 	const struct kt_attr *first = NULL;
+	char name[NAME_MAX_BYTES];
 
 	kt_vec_each(attr, &recording->file->attrs.all) {
 		const struct perf_event_attr *of = &(*attr)->codec.attr;
@@ -130,8 +159,9 @@ bool kt_choose_samples(struct kt_recording *recording, struct kt_error *error)
 		recording->own->events = recording->events.at;
 		recording->own->event_count = sampling->event_count;
 	}
-	if (recording->plan.events && !recording->contents.sampling)
-		return refuse_event(recording, error);
+	for (const char *list = recording->plan.events ?: ""; next_name(&list, name);)
+		if (!check_event(recording, name, error))
+			return false;
 	return !recording->plan.off_cpu || kt_sampling_find(sampling, KT_ROLE_OFF_CPU) != KT_NONE ||
 	       kt_fail(error, "it does not tell the time off the CPU; record with --off-cpu");
 }

@@ -120,6 +120,7 @@ bool kt_sample_keeper_add(struct kt_sample_keeper *keeper, struct kt_chunk *chun
 		return false;
 	if (made == KT_MADE && !kt_binaries_event(&keeper->binaries, &event))
 		return false;
+	/* Files are checked against this time, which must be of our clock. */
 	keeper->binaries.now = whole->time;
 	if (record.type == PERF_RECORD_SAMPLE)
 		return !in_window || add_sample(keeper, chunk, &event, bytes, &record);

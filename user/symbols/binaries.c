@@ -59,6 +59,8 @@ static void renew(struct kt_binaries *binaries, struct kt_mapping *mapping)
 bool kt_binaries_event(struct kt_binaries *binaries, const struct kt_event *event)
 {
 	binaries->now = event->time;
+	if (event->type == KT_EVENT_SAMPLE)
+		binaries->sampled_tid = event->sample->tid;
 	if (event->type == KT_EVENT_MAPPING && !binaries->boot && event->mapping->inode)
 		renew(binaries, event->detail);
 	return kt_tasks_apply(&binaries->tasks, event);
@@ -102,16 +104,19 @@ static int if_same_file(int fd, const struct kt_object *object, uint64_t used)
 	return -1;
 }
 
-static int nearest_root(const struct kt_tasks *tasks, uint32_t pid)
+/* Gives the root of the process, of its sampled thread or of an ancestor, and sets `*id` to whose.
+ */
+static int nearest_root(const struct kt_binaries *binaries, uint32_t *id)
 {
-	int root = kt_root_of(pid);
+	const struct kt_process *process = kt_tasks_process(&binaries->tasks, *id);
+	int root = kt_root_of(*id);
 
-	for (int i = 0; root < 0 && errno != EMFILE && i < ANCESTORS; i++) {
-		const struct kt_process *process = kt_tasks_process(tasks, pid);
-
-		if (!process || !process->parent)
-			break;
-		root = kt_root_of(pid = process->parent);
+	if (root < 0)
+		root = kt_root_of(*id = binaries->sampled_tid);
+	for (int i = 0; root < 0 && errno != EMFILE && i < ANCESTORS && process && process->parent;
+	     i++) {
+		root = kt_root_of(*id = process->parent);
+		process = kt_tasks_process(&binaries->tasks, *id);
 	}
 	return root;
 }
@@ -178,7 +183,7 @@ static void open_binary(const struct kt_binaries *binaries, struct kt_binary *bi
 	} else if (is_vdso) {
 		fd = copy_vdso();
 	} else {
-		root = nearest_root(&binaries->tasks, pid);
+		root = nearest_root(binaries, &pid);
 		fd = open_live(object, pid, region, root, wall_clock_at(binaries->now));
 	}
 	if (fd >= 0)
@@ -219,10 +224,17 @@ static void open_jit(const struct kt_binaries *binaries, struct kt_jit_source *s
 	int dump;
 
 	snprintf(path, sizeof(path), "/tmp/perf-%u.map", pid);
-	if (!binaries->boot)
-		kt_jit_source_init(source, pid);
-	else if (!binaries->carried->whole)
+	if (!binaries->boot) {
+		uint32_t witness = pid;
+		int root = nearest_root(binaries, &witness);
+
+		kt_jit_source_init(source, pid, witness, root,
+				   process && process->born ?
+					   (int64_t)(wall_clock_at(process->born) / KT_SECOND) - 1 :
+					   0);
+	} else if (!binaries->carried->whole) {
 		source->fd = open_recorded_jit_file(binaries, path);
+	}
 	dump = process && process->jitdump ? open_dump(binaries, process, pid, source->root) : -1;
 	if (dump < 0)
 		return;

@@ -28,6 +28,7 @@ struct kt_binaries {
 	const char *symfs; /* May be NULL. */
 	KT_VEC(struct kt_opened) opened; /* By object. */
 	uint64_t now; /* The time of the last event. */
+	uint32_t sampled_tid; /* Of the last sample. */
 	bool out_of_descriptors;
 };
 

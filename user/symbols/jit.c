@@ -82,8 +82,9 @@ static int open_map(const struct kt_jit_source *source)
 	int fd = kt_root_open(source->root, "/tmp/perf-%u.map", source->pid);
 	struct stat status;
 
-	if (fd < 0 || (!fstat(fd, &status) && status.st_mtime >= source->started &&
-		       (!status.st_uid || status.st_uid == source->owner)))
+	if (fd < 0 ||
+	    (!fstat(fd, &status) && status.st_mtime >= source->started &&
+	     (!status.st_uid || source->owner == KT_NONE || status.st_uid == source->owner)))
 		return fd;
 	close(fd);
 	return -1;
@@ -111,14 +112,22 @@ static int64_t start_of(uint32_t pid)
 		    0;
 }
 
-void kt_jit_source_init(struct kt_jit_source *source, uint32_t pid)
+void kt_jit_source_init(struct kt_jit_source *source, uint32_t pid, uint32_t witness, int root,
+			int64_t started)
 {
-	KT_AUTO_FREE char *status = kt_read_text("/proc/%u/status", pid);
+	KT_AUTO_FREE char *status = kt_read_text("/proc/%u/status", witness);
+	uint32_t outside = last_number(status, "\nTgid:", 0),
+		 inside = last_number(status, "\nNStgid:", outside);
+	uint32_t owner = last_number(status, "\nUid:", 0);
 
-	*source = (struct kt_jit_source){ .root = kt_root_of(pid),
-					  .pid = last_number(status, "\nNStgid:", pid),
-					  .owner = last_number(status, "\nUid:", 0),
-					  .started = start_of(pid) };
+	*source =
+		(struct kt_jit_source){ -1, false, root, inside, owner, started ?: start_of(pid) };
+	/* An ancestor in another pid namespace does not tell the id there. Root's child may be
+	 * anyone. */
+	if (outside != pid) {
+		source->pid = inside == outside ? pid : 0;
+		source->owner = owner ?: KT_NONE;
+	}
 	source->fd = open_map(source);
 }
 

@@ -38,14 +38,18 @@ struct kt_jit_source {
 	/* For a perf map that is yet to be made. */
 	int root;
 	uint32_t pid; /* As the process knows it. */
-	uint32_t owner;
+	uint32_t owner; /* Besides root; KT_NONE for anyone. */
 	int64_t started; /* In seconds since 1970. An older map is another process's. */
 };
 
 #define KT_NO_JIT_SOURCE ((struct kt_jit_source){ .fd = -1, .root = -1 })
 
-/* Finds the perf map of a process that runs, in its own /tmp and under its own pid. */
-void kt_jit_source_init(struct kt_jit_source *source, uint32_t pid);
+/*
+ * Finds a process's perf map, in its own /tmp and under its own pid. It takes `root`, which is that
+ * of `witness`: one of its threads, or an ancestor if it has ended. `started` is 0 if not known.
+ */
+void kt_jit_source_init(struct kt_jit_source *source, uint32_t pid, uint32_t witness, int root,
+			int64_t started);
 void kt_jit_source_deinit(struct kt_jit_source *source);
 
 /* All zeros has read nothing. */

@@ -227,7 +227,9 @@ static bool name_frame(struct kt_frames *frames, uint32_t number, struct space *
 		frame->site = add_site(frames, made, KT_KERNEL_OBJECT, NULL);
 		return frame->site != KT_NONE;
 	} else if (place->space == KT_SPACE_MARK) {
-		object = place->offset == KT_STACK_CUT ? "[cut]" : "[broken]";
+		object = place->offset == KT_STACK_CUT	  ? "[cut]" :
+			 place->offset == KT_STACK_BROKEN ? "[broken]" :
+							    "[blocked earlier]";
 	} else if (space->object) {
 		function = find_in_object(frames, space, number);
 		object = kt_object_title(space->object);

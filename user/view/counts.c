@@ -198,7 +198,7 @@ static bool build(struct kt_table *table, const struct kt_page *page,
 	for (size_t i = 0; i < table->count; i++)
 		derive(kt_table_line(table, i),
 		       kt_table_line(table, i - i % readings->events.count), readings,
-		       kt_result_duration(result));
+		       kt_elapsed(readings->paused_ns, kt_result_duration(result)));
 	kt_table_sort(table, (const char *const[]){ NULL });
 	return true;
 }

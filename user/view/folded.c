@@ -32,6 +32,9 @@ struct folding {
 	KT_VEC(size_t) ends; /* Of each word in `text`. */
 	struct kt_buffer text;
 	struct kt_buffer out;
+	/* Of the profile and of its baseline. */
+	uint64_t units[2];
+	uint64_t totals[2];
 };
 
 static void folding_deinit(struct folding *folding)
@@ -126,14 +129,18 @@ static bool has_wanted_site(struct kt_groups *groups, const struct kt_grouped *s
 }
 
 static bool add_profile(struct folding *folding, const struct kt_result *result, unsigned int by,
-			bool is_old)
+			uint32_t event, bool is_old)
 {
 	const struct kt_profile *profile = result->profile;
-	uint32_t event = kt_profile_first_event(profile);
+	bool by_samples = event != profile->timed_event &&
+			  profile->options.sampling.events[event].is_cpu_time;
+	struct kt_samples total = kt_profile_total(profile, event);
 	KT_CLEANUP(kt_groups_deinit) struct kt_groups groups;
 	struct kt_grouped stack;
 
-	if (profile->totals.count && profile->totals.at[event].count < profile->samples)
+	folding->units[is_old] = event == profile->timed_event ? KT_US : 1;
+	folding->totals[is_old] = by_samples ? total.count : total.weight;
+	if (total.count < profile->samples)
 		kt_catalog_note(result->catalog,
 				"these are the stacks of %s alone; -e chooses another of the "
 				"recording's events",
@@ -144,8 +151,7 @@ static bool add_profile(struct folding *folding, const struct kt_result *result,
 		return false;
 	while (kt_groups_next(&groups, &stack)) {
 		struct line line = { folding->words.count, 0, is_old,
-				     event == profile->timed_event ? stack.samples.weight :
-								     stack.samples.count };
+				     by_samples ? stack.samples.count : stack.samples.weight };
 
 		if (!has_wanted_site(&groups, &stack))
 			continue;
@@ -221,17 +227,15 @@ static bool set_text(struct folding *folding, const struct line *line, uint32_t 
 	return !folding->text.bad;
 }
 
-static void add_amount(struct kt_buffer *out, const struct kt_profile *profile, uint64_t amount)
+static void add_amount(struct kt_buffer *out, uint64_t amount, uint64_t unit)
 {
-	bool is_time = kt_profile_first_event(profile) == profile->timed_event;
 	char text[32] = " ";
 
-	kt_buffer_add(out, text,
-		      kt_put_number(text + 1, is_time ? (amount + KT_US - 1) / KT_US : amount) -
-			      text);
+	kt_buffer_add(out, text, kt_put_number(text + 1, amount / unit + !!(amount % unit)) - text);
 }
 
-static bool print_lines(struct folding *folding, FILE *file, const struct kt_result *result)
+static bool print_lines(struct folding *folding, const struct kt_page *page,
+			const struct kt_result *result)
 {
 	const struct line *line = folding->lines.at, *end = line + folding->lines.count;
 	struct kt_buffer *out = &folding->out;
@@ -246,16 +250,21 @@ static bool print_lines(struct folding *folding, FILE *file, const struct kt_res
 			amounts[line->is_old] += line->amount;
 		while (++line < end &&
 		       (shared = shared_length(folding->words.at, first, line)) == line->length);
-		kt_buffer_add(out, folding->text.at, folding->text.count);
-		if (result->baseline)
-			add_amount(out, result->baseline->profile, amounts[true]);
-		add_amount(out, result->profile, amounts[false]);
-		kt_buffer_add(out, "\n", 1);
-		if (out->count >= FLUSH_SIZE || line == end) {
-			fwrite_unlocked(out->at, 1, out->count, file);
+		if (fmax(kt_percent(amounts[false], folding->totals[false]),
+			 kt_percent(amounts[true], folding->totals[true])) < page->least_percent)
+			continue;
+		if (out->count >= FLUSH_SIZE) {
+			fwrite_unlocked(out->at, 1, out->count, page->out);
 			out->count = 0;
 		}
+		kt_buffer_add(out, folding->text.at, folding->text.count);
+		if (result->baseline)
+			add_amount(out, amounts[true], folding->units[true]);
+		add_amount(out, amounts[false], folding->units[false]);
+		kt_buffer_add(out, "\n", 1);
 	}
+	if (out->count)
+		fwrite_unlocked(out->at, 1, out->count, page->out);
 	return !out->bad;
 }
 
@@ -263,13 +272,17 @@ bool kt_folded_print(const struct kt_page *page, const struct kt_result *result)
 {
 	KT_CLEANUP(folding_deinit) struct folding folding = { .by_text = KT_MAP_OF(uint32_t) };
 
-	if (!add_profile(&folding, result, page->by, false) ||
-	    (result->baseline && !add_profile(&folding, result->baseline, page->by, true)) ||
+	if (!add_profile(&folding, result, page->by, kt_profile_first_event(result->profile),
+			 false) ||
+	    (result->baseline &&
+	     !add_profile(&folding, result->baseline, page->by,
+			  kt_profile_counterpart(result->profile, result->baseline->profile),
+			  true)) ||
 	    !rank_names(&folding))
 		return false;
 	if (!folding.lines.count)
 		return true;
 	qsort_r(folding.lines.at, folding.lines.count, sizeof(struct line), by_words,
 		folding.words.at);
-	return print_lines(&folding, page->out, result);
+	return print_lines(&folding, page, result);
 }

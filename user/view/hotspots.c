@@ -150,7 +150,7 @@ bool kt_hotspots_compare(struct kt_table *table, const struct kt_result *result,
 
 	if (!kt_hotspots_init(table, result, by, kt_profile_first_event(result->profile)) ||
 	    !kt_hotspots_init(&old, result->baseline, by,
-			      kt_profile_first_event(result->baseline->profile)))
+			      kt_profile_counterpart(result->profile, result->baseline->profile)))
 		return false;
 	for (size_t i = 0; i < table->count; i++) {
 		struct kt_hotspot *line = kt_table_line(table, i);

@@ -31,7 +31,8 @@ struct kt_hotspot {
  */
 bool kt_hotspots_init(struct kt_table *table, const struct kt_result *result, unsigned int by,
 		      uint32_t event);
-/* The same for each profile's first event, with the lines of both. The largest change comes first.
+/* The same for the first event and its counterpart, with the lines of both. The largest change
+ * comes first.
  */
 bool kt_hotspots_compare(struct kt_table *table, const struct kt_result *result, unsigned int by,
 			 bool totals);

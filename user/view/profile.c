@@ -174,17 +174,16 @@ bool kt_view_profile(const struct kt_page *page, const struct kt_result *result)
 
 	if (page->format == KT_FORMAT_FOLDED)
 		return kt_folded_print(page, result);
-	if (result->baseline && profile->totals.count &&
-	    profile->totals.at[first].count < profile->samples)
-		kt_catalog_note(result->catalog, "only the first events are compared; -e chooses "
+	if (result->baseline && kt_profile_total(profile, first).count < profile->samples)
+		kt_catalog_note(result->catalog, "only the first event is compared; -e chooses "
 						 "another");
 	if (page->format == KT_FORMAT_JSON)
 		return print_json(page, result);
 	kt_print_head(page, result);
 	ok = print_event(page, result, first);
-	for (uint32_t event = first + 1; ok && !result->baseline && event < profile->totals.count;
+	for (uint32_t event = 0; ok && !result->baseline && event < profile->totals.count;
 	     event++) {
-		if (!profile->totals.at[event].count)
+		if (event == first || !profile->totals.at[event].count)
 			continue;
 		kt_text_printable(name, profile->options.sampling.events[event].name, "",
 				  KT_NO_LIMIT);
