@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import unittest
 from collections import Counter
+from pathlib import Path
 
 from common import DWARF, PROGRAMS, Case, perf, perfs, sums
 from test_events import WRITE, writes
@@ -51,10 +52,13 @@ class Stacks(Case):
     def agree(self, *command, named, walk="dwarf"):
         """Names are compared in one object, as the two choose among aliases in other ways."""
         for program in perfs():
-            # perf keeps mappings across an exec, and misreads a library that lay lower before.
+            # The command must be the program itself: perf keeps mappings across an exec, and then
+            # misreads the tables of a library that lay lower before.
             done = perf(program, "record", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", 499,
-                        "--call-graph", walk, "--", "setarch", "-R", *command, cwd=self.folder)
+                        "--call-graph", walk, "--", *command, cwd=self.folder)
             self.assertEqual(done.returncode, 0, done.stderr)
+            pid = self.page("profile", "--by", "pid")["rows"][0]["pid"]
+            self.addCleanup(Path(f"/tmp/perf-{pid}.map").unlink, missing_ok=True)
             # We show the call, and for frame pointers perf shows the address after it.
             (theirs, their_names), (ours, our_names) = self.theirs(program,
                                                                    walk == "fp"), self.ours()
@@ -76,14 +80,15 @@ class Stacks(Case):
 
     @unittest.skipUnless(shutil.which("g++"), "g++ is not installed")
     def test_a_compilers_stacks_are_perf_scripts(self):
-        self.agree("g++", "-O1", "-S", PROGRAMS / "work.cc", named="cc1plus")
+        subprocess.run(["g++", "-E", PROGRAMS / "work.cc", "-o", self.folder / "w.ii"], check=True)
+        compiler = subprocess.getoutput("g++ -print-prog-name=cc1plus")
+        self.agree(compiler, "-fpreprocessed", "-quiet", "-O2", "w.ii", named="cc1plus")
 
     @unittest.skipUnless(shutil.which("node"), "node is not installed")
     def test_nodes_stacks_are_perf_scripts(self):
-        script = f"node --perf-basic-prof {PROGRAMS}/work.js 2 & echo /tmp/perf-$!.map >>maps; wait"
-        self.addCleanup(subprocess.run, "xargs rm -f <maps", shell=True, cwd=self.folder)
-        self.agree("sh", "-c", script, named=r"\[anon", walk="fp")
-        self.agree("sh", "-c", script, named=r"\[anon")
+        command = ["node", "--perf-basic-prof", PROGRAMS / "work.js", 2]
+        for walk in "fp", "dwarf":
+            self.agree(*command, named=r"\[anon", walk=walk)
 
     def test_perf_reads_our_events_counters_and_stacks(self):
         self.ktoll("record", "-e", f"{{cpu-clock,faults}}:S,{WRITE}", "--no-inherit",
