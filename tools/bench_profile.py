@@ -57,7 +57,7 @@ class Bench:
               + "".join(f"{peer:8.2f} s{peer / seconds:6.1f}x" for peer in peers), flush=True)
 
     def step_ns(self, prefix: list[str]) -> float:
-        output = subprocess.check_output([*prefix, "taskset", "-c", "1", self.load, "spin", "0.5"],
+        output = subprocess.check_output([*prefix, "taskset", "-c", "1", self.load, "spin", "0.3"],
                                          stderr=subprocess.DEVNULL)
         return float(json.loads(output)["step_ns"])
 
@@ -65,13 +65,16 @@ class Bench:
         tools = ["perf", "ktoll", "ktoll -k none"]
         settings = ["-e", "cpu-clock", "-F", str(hz), "--call-graph", walk]
         costs: dict[str, list[float]] = {tool: [] for tool in tools}
-        for _ in range(self.rounds):
+        alone = []
+        for _ in range(3 * self.rounds):
+            alone.append(self.step_ns([]))
             for tool in tools:
-                alone = self.step_ns([])
-                sampled = self.step_ns(["taskset", "-c", "0", *self.recorder(tool, settings)])
-                costs[tool].append(100 * (sampled / alone - 1))
+                costs[tool].append(
+                    self.step_ns(["taskset", "-c", "0", *self.recorder(tool, settings)]))
+        added = {tool: 100 * (statistics.median(costs[tool]) / statistics.median(alone) - 1)
+                 for tool in tools}
         print(f"  {walk:<6}{hz:6} Hz"
-              + "".join(f"{tool:>16}{statistics.median(costs[tool]):6.1f}%" for tool in tools),
+              + "".join(f"{tool:>16}{added[tool]:6.1f}%" for tool in tools),
               flush=True)
 
     def record_live(self, name: str) -> None:

@@ -64,7 +64,7 @@ struct kt_recent_frame {
 	uint32_t frame_plus_one;
 };
 
-#define KT_RECENT_FRAMES 65536
+#define KT_RECENT_FRAMES 8192
 
 /* The first four are given, and the rest starts as zeros. */
 struct kt_frames {

@@ -2,8 +2,8 @@
 
 #include "symbols/expression.h"
 
-#define RECENT 65536
-#define CACHE_LINE 64
+/* A larger cache is slower, as it does not stay in the processor's. */
+#define RECENT 8192
 
 struct recent {
 	uint64_t address;
@@ -315,9 +315,6 @@ const struct kt_sample *kt_unwind(struct kt_unwinder *unwinder, const struct kt_
 			     .is_exact = true };
 	uint64_t mark = KT_STACK_BROKEN;
 
-	/* Each step depends on the last, and would wait for its own part of the copy. */
-	for (uint32_t at = 0; at < copy->size; at += CACHE_LINE)
-		__builtin_prefetch(copy->bytes + at);
 	*result = *sample;
 	result->copy = NULL;
 	result->kernel_frames = MIN(sample->kernel_frames, KT_FRAMES_MAX / 2);
