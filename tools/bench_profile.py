@@ -71,8 +71,9 @@ class Bench:
             for tool in tools:
                 costs[tool].append(
                     self.step_ns(["taskset", "-c", "0", *self.recorder(tool, settings)]))
-        added = {tool: 100 * (statistics.median(costs[tool]) / statistics.median(alone) - 1)
-                 for tool in tools}
+        # A busy neighbour only ever adds, so the lower quartile is steadier than the median.
+        added = {tool: 100 * (statistics.quantiles(costs[tool])[0]
+                              / statistics.quantiles(alone)[0] - 1) for tool in tools}
         print(f"  {walk:<6}{hz:6} Hz"
               + "".join(f"{tool:>16}{added[tool]:6.1f}%" for tool in tools),
               flush=True)
