@@ -104,8 +104,9 @@ class Stacks(Case):
             self.assertRegex(done.stdout, r"(?s)spin_leaf.* main\n")
 
     def test_perf_unwinds_the_stacks_that_we_keep(self):
-        self.ktoll("record", "--keep-stacks", "--command-only", *DWARF, "--", "ktoll-stacks",
+        self.ktoll("record", "--keep-stacks", *DWARF, "--", "ktoll-stacks",
                    "split", 0.3)
+        self.assertEqual(len(self.page("profile", "--by", "pid")["rows"]), 1)
         for program in perfs():
             theirs, ours = self.theirs(program)[0], self.ours()[0]
             self.assertGreater((theirs & ours).total(), 250)

@@ -28,24 +28,26 @@ bool kt_terms_pmu(struct kt_spec *spec, struct kt_intern *texts, const char *pmu
 	return true;
 }
 
-static __u64 *config_named(struct perf_event_attr *attr, const char *name)
+/* The offset in an attr of config, config1 or config2; or 0. */
+static size_t config_named(const char *name)
 {
-	if (!strcmp(name, "config"))
-		return &attr->config;
-	return !strcmp(name, "config1") ? &attr->config1 :
-	       !strcmp(name, "config2") ? &attr->config2 :
-					  NULL;
+	if (!strcmp(name, "config1"))
+		return offsetof(struct perf_event_attr, config1);
+	if (!strcmp(name, "config2"))
+		return offsetof(struct perf_event_attr, config2);
+	return strcmp(name, "config") ? 0 : offsetof(struct perf_event_attr, config);
 }
 
 /* A format is such as "config:0-7,32-35": the value's bits go to those, from the lowest. */
 static bool scatter(struct perf_event_attr *attr, const char *term, char *format, uint64_t value,
 		    struct kt_error *error)
 {
-	__u64 *config = config_named(attr, strsep(&format, ":"));
+	size_t offset = config_named(strsep(&format, ":"));
+	__u64 *config = (__u64 *)((char *)attr + offset);
 	struct kt_cpus bits = { 0 };
 	int width = 0;
 
-	if (!config || !format || !kt_cpus_parse(&bits, format, error) || bits.end > 64)
+	if (!offset || !format || !kt_cpus_parse(&bits, format, error) || bits.end > 64)
 		return kt_fail(error, "ktoll cannot encode the term %s", term);
 	for (uint32_t bit = 0; bit < bits.end; bit++)
 		if (kt_cpus_has(&bits, bit))
@@ -59,7 +61,7 @@ static bool apply_number(struct kt_spec *spec, const char *pmu, const char *term
 {
 	KT_AUTO_FREE char *format = pmu ? kt_read_text(KT_PMU_FOLDER "/%s/format/%s", pmu, term) :
 					  NULL;
-	__u64 *config = config_named(&spec->attr, term);
+	size_t config = config_named(term);
 	bool is_rate = !strcmp(term, "period") || !strcmp(term, "freq");
 	uint64_t value;
 	char *end;
@@ -76,7 +78,7 @@ static bool apply_number(struct kt_spec *spec, const char *pmu, const char *term
 		spec->attr.freq = !strcmp(term, "freq");
 		spec->attr.sample_period = value;
 	} else if (config) {
-		*config = value;
+		memcpy((char *)&spec->attr + config, &value, sizeof(value));
 	}
 	return is_rate || config || scatter(&spec->attr, term, format, value, error);
 }

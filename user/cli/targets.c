@@ -41,7 +41,9 @@ void cli_plan_samples(struct cli_request *request, struct kt_live_plan *plan)
 {
 	const struct kt_sampler_plan *how = &plan->sampling;
 
-	request->filter.command_only |= how->targets.no_inherit && cli_is_about_command(request);
+	/* Nobody who names a command means the secrets of every process to be kept. */
+	request->filter.command_only |= (how->targets.no_inherit || how->keep_copies) &&
+					cli_is_about_command(request);
 	plan->probes.stream = plan->trace;
 	plan->sample = true;
 	plan->only_new_processes = request->filter.command_only;

@@ -11,6 +11,7 @@
 #define LINES 25
 /* Of a tree in text, unless the user gives a limit. */
 #define TREE_PERCENT 0.5
+#define CODE_COLUMNS { "function" }, { "location" }, { "object", 3 }, { 0 },
 
 static bool goes_by_total(const struct kt_page *page)
 {
@@ -59,21 +60,16 @@ static bool build(struct kt_table *table, const struct kt_page *page,
 static const struct kt_text_column *columns_of(const struct kt_page *page,
 					       const struct kt_result *result, unsigned int by)
 {
-#define CODE                                             \
-	{ "function" }, { "location" }, { "object", 3 }, \
-	{                                                \
-		0                                        \
-	}
 	static const struct kt_text_column
 		of_code[] = { { "percent" },	 { "total_percent", 2 },
 			      { "samples", 1 },	 { "self_ns", 5 },
 			      { "total_ns", 4 }, { "blocked_ns", 4 },
-			      KT_GROUP_COLUMNS,	 CODE },
+			      KT_GROUP_COLUMNS,	 CODE_COLUMNS },
 		of_self[] = { { "percent" },
 			      { "samples", 1 },
 			      { "self_ns", 2 },
 			      KT_GROUP_COLUMNS,
-			      CODE },
+			      CODE_COLUMNS },
 		of_groups[] = { { "percent" }, { "samples" },	    { "inferred", 1 },
 				{ "self_ns" }, { "blocked_ns", 2 }, KT_GROUP_COLUMNS,
 				{ 0 } },
@@ -81,12 +77,12 @@ static const struct kt_text_column *columns_of(const struct kt_page *page,
 				      { "percent" },
 				      { "change" },
 				      KT_GROUP_COLUMNS,
-				      CODE },
+				      CODE_COLUMNS },
 		of_total_changes[] = { { "old_percent" },
 				       { "total_percent" },
 				       { "change" },
 				       KT_GROUP_COLUMNS,
-				       CODE },
+				       CODE_COLUMNS },
 		of_tree[] = { { "total_percent" }, { "percent", 2 }, { "total_samples", 1 },
 			      { "total_ns", 1 },   KT_GROUP_COLUMNS, { "indented" },
 			      { "location" },	   { "object", 3 },  { 0 } },
