@@ -23,7 +23,7 @@ LOADS = {
 }
 READS = [("Python", "dwarf"), ("g++", "dwarf"), ("Python", "fp"), ("Node", "fp")]
 REPORT = ["report", "--stdio", "--no-inline"]
-FOLDING = ["--no-children", "-g", "folded,0,caller,count"]
+FOLDING = [*REPORT, "--no-children", "-g", "folded,0,caller,count"]
 
 
 class Bench:
@@ -49,8 +49,7 @@ class Bench:
         quietly([*self.recorder("perf", [*RATE, "--call-graph", walk]), *LOADS[name]])
         seconds, mib = best([self.ktoll, "profile", "--format", "folded", "-i", self.file],
                             self.rounds)
-        peers = [best([*self.perf, *REPORT, *flags, "-i", self.file], 1)[0]
-                 for flags in ([], FOLDING)]
+        peers = [best([*self.perf, *words, "-i", self.file], 1)[0] for words in (REPORT, FOLDING)]
         if shutil.which("samply"):
             peers.append(best(["samply", "import", "-s", "-o", self.scratch, self.file], 3)[0])
         print(f"  {name + ', ' + walk:<14}{self.page()[0]:8}{seconds:8.3f} s{mib:5.0f} MiB"
