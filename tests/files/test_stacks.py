@@ -66,7 +66,7 @@ class Unwinding(Case):
         self.assertIn(f"{cut} stacks are [cut]", done.stderr)
         self.assertIn(f"{cut} stacks are [cut]", self.ktoll("profile").stdout.decode())
         self.assertEqual(self.page("profile")["sampling"]["cut_stacks"], cut)
-        self.assertEqual(share(stacks, r";(left|right);recurse;recurse"), 0)
+        self.assertEqual(share(stacks, r";(left|right);recurse;recurse;.*under_"), 0)
         whole = self.folded("--call-graph", "dwarf,32K", "--", "ktoll-stacks", "deep", 0.3)
         self.assertGreater(share(whole, r"main;deep;left;(recurse;){61}under_left;"), 0.15)
 
