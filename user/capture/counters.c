@@ -86,7 +86,7 @@ static bool read_row(struct kt_counters *counters, uint32_t index, struct kt_tal
 }
 
 /* Of the rows that have been met. */
-static bool name_queues(const struct kt_counters *counters)
+bool kt_counters_name_queues(const struct kt_counters *counters)
 {
 	const struct kt_names *names = counters->names;
 
@@ -292,7 +292,7 @@ static bool read_soft_level(struct kt_counters *counters, uint32_t number, struc
 bool kt_counters_peek(struct kt_counters *counters, struct kt_tally *tally)
 {
 	read_losses(counters, tally);
-	return read_ledger(counters, tally) && name_queues(counters);
+	return read_ledger(counters, tally) && kt_counters_name_queues(counters);
 }
 
 bool kt_counters_read(struct kt_counters *counters, struct kt_tally *tally)

@@ -36,4 +36,7 @@ bool kt_counters_bury(struct kt_counters *counters, const struct kt_obituary *ob
 		      struct kt_tally *tally);
 bool kt_counters_sweep(struct kt_counters *counters, struct kt_tally *tally);
 
+/* Gives the works that have been met so far their workqueues. */
+bool kt_counters_name_queues(const struct kt_counters *counters);
+
 #endif

@@ -260,8 +260,10 @@ bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct
 	if (live->plan.sample && (!kt_sampler_stop(&live->sampler, &live->feed, error) ||
 				  !advance(live, UINT64_MAX, error)))
 		return false;
+	/* The last edges may be the first of some work. */
 	if (live->plan.trace && live->plan.probes.stream &&
-	    !kt_stream_drain(&live->stream, UINT64_MAX))
+	    (!kt_stream_drain(&live->stream, UINT64_MAX) ||
+	     !kt_counters_name_queues(&live->counters)))
 		return kt_no_memory(error);
 	return true;
 }
