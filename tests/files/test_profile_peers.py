@@ -82,7 +82,8 @@ class Stacks(Case):
     def test_a_compilers_stacks_are_perf_scripts(self):
         subprocess.run(["g++", "-E", PROGRAMS / "work.cc", "-o", self.folder / "w.ii"], check=True)
         compiler = subprocess.getoutput("g++ -print-prog-name=cc1plus")
-        self.agree(compiler, "-fpreprocessed", "-quiet", "-O2", "w.ii", named="cc1plus")
+        self.agree(compiler, "-fpreprocessed", "-quiet", "-O2", "w.ii", "-o", "w.s",
+                   named="cc1plus")
 
     @unittest.skipUnless(shutil.which("node"), "node is not installed")
     def test_nodes_stacks_are_perf_scripts(self):
