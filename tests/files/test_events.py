@@ -185,11 +185,12 @@ class Sampling(Case):
         spinner = subprocess.Popen(["ktoll-load", "spin", "5"], stdout=subprocess.DEVNULL)
         self.addCleanup(spinner.wait)
         self.addCleanup(spinner.kill)
-        self.ktoll("record", "--exclude", f"fir*, {spinner.pid}", "--exclude-self", "--",
-                   "ktoll-stacks", "threads", 0.2)
+        recorder = self.ktoll("record", "--exclude", f"fir*, {spinner.pid}", "--exclude-self", "--",
+                              "sh", "-c", "echo $PPID; exec ktoll-stacks threads 0.2").stdout
         rows = self.page("profile", "--by", "tid")["rows"]
-        self.assertEqual({"first", "second", "spin", "ktoll"} & set(sums(rows, "samples", "comm")),
+        self.assertEqual({"first", "second", "spin"} & set(sums(rows, "samples", "comm")),
                          {"second"})
+        self.assertNotIn(int(recorder), sums(rows, "samples", "pid"))
         self.assertNotIn(
             "second",
             sums(

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import unittest
 
+import made
 from common import DWARF, PROGRAMS, Case, share, sums
 from test_record import needs_root
 
@@ -61,10 +62,15 @@ class Symbols(Case):
     def test_exported_symbols_and_stubs_of_a_stripped_program(self):
         program = self.build("program", "-rdynamic", "-s")
         self.assertGreater(share(self.stacks(program), r";main;\[program\];\[program\];"), 0.9)
-        source = self.save(
-            "long labs(long); int main() { for (long i = 0; i < 2e8; i++) labs(i); }", "stubs.c")
-        stubs = self.build("stubs", "-fno-builtin", source=source)
-        self.assertGreater(share(self.folded("-F", 9999, "--", stubs), r";labs@plt$"), 0)
+        # A sample seldom lands on a stub's one instruction, so this one is made up.
+        listing = subprocess.getoutput(f"objdump -dF {program}")
+        offset = re.search(r"<clock_gettime@plt> \(File Offset: (\w+)\):", listing)[1]
+        scene = made.Made()
+        event = scene.event("cycles", 0, 0)
+        scene.mmap(7, 1 << 20, 1 << 20, 0, str(program))
+        scene.sample(event, 5, tid=7, ip=(1 << 20) + int(offset, 16), misc=made.USER)
+        self.assertEqual(self.folded("--symfs", "/", "-i", self.save(scene.file())),
+                         {":7;clock_gettime@plt": 1})
 
     def test_lines_and_inlined_functions(self):
         lines = (PROGRAMS / "stacks.c").read_text().splitlines()
