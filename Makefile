@@ -13,7 +13,7 @@ JOBS := -j$(shell nproc)
 
 TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
-LIBRARIES := libbpf libelf libdw jansson libzstd zlib liblzma
+LIBRARIES := libbpf libelf libdw jansson libzstd zlib liblzma libevent_core libevent_extra
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \

@@ -58,6 +58,16 @@ enum kt_charge {
 	KT_CHARGES = KT_CHARGE_BEHIND_NS + KT_BEHIND,
 };
 
+/* What a stretch of toll or of wait was due to. */
+enum kt_blame {
+	KT_BLAME_TOLL, /* The taker is a row: a hard IRQ, or a softirq that one raised. */
+	KT_BLAME_WORK, /* A wait behind a row, in an IRQ thread, ksoftirqd or a worker. */
+	KT_BLAME_CGROUP, /* A wait behind a cgroup's tasks, which may be its own. */
+	KT_BLAME_IDLE, /* A wait while its CPU was idle. It has no taker, and nor has the next. */
+	KT_BLAME_QUOTA, /* A wait while the cgroup, or one above it, was throttled. */
+	KT_BLAMES,
+};
+
 /* What a thread, or a cgroup on one CPU, has used and paid. */
 struct kt_bill {
 	struct kt_peak wait_peak[2];

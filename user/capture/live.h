@@ -36,6 +36,17 @@ bool kt_live_poll(struct kt_live *live, struct kt_error *error);
 /* Replaces the contents of `tally`, which must be initialised. */
 bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct kt_error *error);
 
+/* Whether the kernel's tables need a reading soon. A poll then takes one, if no cut has. */
+bool kt_live_is_crowded(const struct kt_live *live);
+/* Calls `each` with the path of every cgroup that had a thread at the last cut. */
+void kt_live_each_cgroup(struct kt_live *live, void (*each)(void *context, const char *path),
+			 void *context);
+/*
+ * Empties the catalog of cgroups, which otherwise grows with each that comes and goes. It is for a
+ * plan of `cgroups_only` with no stream, just after a cut whose tally is done with.
+ */
+void kt_live_forget_cgroups(struct kt_live *live);
+
 /* Hands over the loss and the steal so far, and names the workqueues, with no cut. */
 bool kt_live_peek(struct kt_live *live, struct kt_tally *tally);
 

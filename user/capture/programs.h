@@ -15,7 +15,9 @@ enum kt_need {
 	KT_NEED_TASKS = 8, /* Every thread and cgroup, and the ledger. */
 	KT_NEED_WAKEUPS = 16,
 	KT_NEED_TURNS = 32, /* The wall time of threads' turns on a CPU. */
-	KT_NEED_ALL = 63,
+	KT_NEED_BLAME = 64, /* What each cgroup's toll and wait were due to. */
+	KT_NEED_ALL = 127,
+	KT_NEED_CAUSES = 128, /* Callbacks, IPIs' senders and NAPI polls, in the stream. */
 };
 
 /* What it takes to show these classes' times and waits. */

@@ -33,6 +33,8 @@ enum cli_group {
 	CLI_EVENTS = 1 << 20,
 	CLI_SAMPLED_EVENTS = 1 << 21,
 	CLI_STAT = 1 << 22,
+	CLI_STORM = 1 << 23,
+	CLI_SERVE = 1 << 24,
 	CLI_VIEW = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_THREADS | CLI_NAMES | CLI_ROWS |
 		   CLI_JSON,
 	CLI_SAMPLES = CLI_SAMPLER | CLI_SYMBOLS | CLI_STACKS,
@@ -40,6 +42,15 @@ enum cli_group {
 
 #define CLI_USUAL_FILE "perf.data"
 #define CLI_NOTHING_WRITTEN "interrupted, and nothing is written"
+
+/* The options of the flight recorder. A time is KT_UNKNOWN, and a count 0, if it was not given. */
+struct cli_flight {
+	uint64_t last_ns;
+	uint64_t after_ns;
+	uint64_t cooldown_ns;
+	uint32_t max_files;
+	struct kt_patterns triggers; /* As they were typed. */
+};
 
 struct cli_request {
 	const struct cli_command *command;
@@ -69,6 +80,10 @@ struct cli_request {
 	bool unscaled;
 	uint64_t size_limit;
 	bool compress;
+	bool causes;
+	struct cli_flight flight;
+	const char *listen;
+	uint32_t max_cgroups;
 	bool exports;
 	bool dumps;
 	bool header;
@@ -113,7 +128,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_summary, cli_report, cli_latency, cli_timehist, cli_top,
-	cli_profile, cli_record, cli_stat, cli_list, cli_dump, cli_export, cli_doctor;
+	cli_profile, cli_record, cli_stat, cli_list, cli_dump, cli_export, cli_serve, cli_doctor;
 /* It ends with NULL. */
 extern const struct cli_command *const cli_commands[];
 extern const struct cli_sort_key cli_work_sort_keys[];

@@ -5,7 +5,7 @@
 const struct cli_command *const cli_commands[] = {
 	&cli_summary, &cli_report, &cli_latency, &cli_timehist, &cli_top,
 	&cli_profile, &cli_record, &cli_stat,	 &cli_list,	&cli_dump,
-	&cli_export,  &cli_doctor, NULL,
+	&cli_export,  &cli_serve,  &cli_doctor,	 NULL,
 };
 
 #define TO(taker, member) cli_take_##taker, offsetof(struct cli_request, member)
@@ -27,6 +27,22 @@ const struct cli_option cli_options[] = {
 	  TO(flag, compress) },
 	{ "max-size", 0, "SIZE", CLI_RECORD, "stop before the file is larger: 500K, 100M",
 	  TO(size, size_limit) },
+	{ "causes", 0, NULL, CLI_RECORD, "add callbacks, IPIs' senders and NAPI polls, for storm",
+	  TO(flag, causes) },
+	{ "last", 0, "DURATION", CLI_RECORD, "keep this much in memory, until a trigger or SIGUSR1",
+	  TO(period, flight.last_ns) },
+	{ "trigger", 0, "CONDITION", CLI_RECORD, "then write: 'irq:run>5ms', 'NET_RX:rate>50000'",
+	  TO(whole, flight.triggers) },
+	{ "after", 0, "DURATION", CLI_RECORD, "with this much of what follows (500ms)",
+	  TO(duration, flight.after_ns) },
+	{ "cooldown", 0, "DURATION", CLI_RECORD, "and rest that trigger for this long (30s)",
+	  TO(duration, flight.cooldown_ns) },
+	{ "max-files", 0, "N", CLI_RECORD, "stop after this many files (10)",
+	  TO(count, flight.max_files) },
+	{ "listen", 0, "ADDRESS:PORT", CLI_SERVE, "where to listen (127.0.0.1:9477)",
+	  TO(text, listen) },
+	{ "max-cgroups", 0, "N", CLI_SERVE, "cgroups with series of their own (1024)",
+	  TO(count, max_cgroups) },
 	{ "header", 0, NULL, CLI_DUMP, "only the header, events and features", TO(flag, header) },
 	{ "stats", 0, NULL, CLI_DUMP, "only count the records of each type", TO(flag, stats) },
 	{ "dump-raw-trace", 'D', NULL, CLI_ROWS, NULL, TO(flag, dumps) },

@@ -205,7 +205,9 @@ bool cli_parse(struct cli_request *request, int argc, char **argv, struct kt_err
 {
 	KT_CLEANUP(words_deinit) struct words words = { 0 };
 
-	*request = (struct cli_request){ .sampling.stacks = true, .page.least_percent = NAN };
+	*request = (struct cli_request){ .sampling.stacks = true,
+					 .page.least_percent = NAN,
+					 .flight = { KT_UNKNOWN, KT_UNKNOWN, KT_UNKNOWN } };
 	if (!split(&words, request, argc, argv, error) ||
 	    (words.command && !find_command(request, words.command, error)))
 		return false;
@@ -225,5 +227,6 @@ void cli_request_deinit(struct cli_request *request)
 	kt_filter_deinit(&request->filter);
 	kt_specs_deinit(&request->specs);
 	kt_vec_free(&request->words.list);
+	kt_vec_free(&request->flight.triggers.list);
 	free(request->events);
 }

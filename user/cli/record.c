@@ -7,6 +7,7 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 	plan->probes.needs =
 		(kt_needs_of_classes(request->filter.classes) | KT_NEED_SWITCHES | KT_NEED_TASKS) &
 		~KT_NEED_TURNS;
+	plan->probes.needs |= request->causes ? KT_NEED_CAUSES : 0;
 	plan->probes.stream_only = plan->whole_records = true;
 	cli_plan_samples(request, plan);
 	plan->probes.billed_cpus = (struct kt_cpus){ 0 };

@@ -94,6 +94,12 @@ TAKER(text)
 	return *value || kt_fail(error, "the value is empty");
 }
 
+/* Each use of the option adds one to the list. */
+TAKER(whole)
+{
+	return kt_vec_push(&((struct kt_patterns *)member)->list, value) || kt_no_memory(error);
+}
+
 TAKER(folder)
 {
 	struct stat status;

@@ -18,12 +18,20 @@ static const struct {
 	[KT_FORM_THREAD] = { "thread", KT_CLASS_SCHED, "" },
 };
 
+void kt_catalog_forget_cgroups(struct kt_catalog *catalog)
+{
+	kt_intern_clear(&catalog->cgroups);
+	kt_intern_clear(&catalog->facts.all);
+	kt_intern_clear(&catalog->facts.keys);
+	kt_vec_free(&catalog->facts.texts);
+}
+
 void kt_catalog_deinit(struct kt_catalog *catalog)
 {
 	kt_intern_clear(&catalog->texts);
 	kt_intern_clear(&catalog->work_keys);
 	kt_vec_free(&catalog->works);
-	kt_intern_clear(&catalog->cgroups);
+	kt_catalog_forget_cgroups(catalog);
 	kt_intern_clear(&catalog->notes);
 }
 
@@ -65,6 +73,41 @@ void kt_catalog_note(struct kt_catalog *catalog, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	kt_intern_text(&catalog->notes, text);
+}
+
+bool kt_catalog_add_fact(struct kt_catalog *catalog, enum kt_fact_kind kind, uint32_t subject,
+			 const char *text)
+{
+	struct kt_facts *facts = &catalog->facts;
+	size_t size = sizeof(struct kt_fact) + strlen(text);
+	KT_AUTO_FREE struct kt_fact *fact = malloc(size + 1);
+	uint32_t key, number;
+
+	if (!fact || !kt_vec_reach(&facts->texts, facts->keys.strings.count))
+		return false;
+	*fact = (struct kt_fact){ kind, subject };
+	stpcpy(fact->text, text);
+	number = kt_intern(&facts->all, fact, size);
+	key = number == KT_NONE ? KT_NONE : kt_intern(&facts->keys, fact, sizeof(*fact));
+	if (key != KT_NONE)
+		facts->texts.at[key] =
+			((const struct kt_fact *)kt_intern_at(&facts->all, number))->text;
+	return key != KT_NONE;
+}
+
+const char *kt_catalog_fact(const struct kt_catalog *catalog, enum kt_fact_kind kind,
+			    uint32_t subject)
+{
+	uint32_t key = kt_intern_find(&catalog->facts.keys, &(struct kt_fact){ kind, subject },
+				      sizeof(struct kt_fact));
+
+	return key == KT_NONE ? NULL : catalog->facts.texts.at[key];
+}
+
+const char *kt_cgroup_name(const struct kt_catalog *catalog, uint32_t cgroup)
+{
+	return kt_catalog_fact(catalog, KT_FACT_CGROUP_NAME, cgroup) ?:
+		       (const char *)kt_intern_at(&catalog->cgroups, cgroup);
 }
 
 enum kt_class kt_form_class(enum kt_form form)

@@ -59,6 +59,32 @@ enum kt_lack {
 	KT_LACKS_WORK = 1 << 7,
 };
 
+/* What else is known of the host. Recordings hold the kinds' numbers. */
+enum kt_fact_kind {
+	KT_FACT_TRACED, /* Its subject is a kind of edge that only some sources have. */
+	KT_FACT_CGROUP_NAME,
+	/* The subject of these is an IRQ's number. */
+	KT_FACT_DEVICE,
+	KT_FACT_BUS,
+	KT_FACT_DRIVER,
+	KT_FACT_INTERFACE,
+	KT_FACT_AFFINITY,
+	KT_FACT_EFFECTIVE_AFFINITY,
+	KT_FACT_KINDS,
+};
+
+struct kt_fact {
+	uint32_t kind;
+	uint32_t subject;
+	char text[];
+};
+
+struct kt_facts {
+	struct kt_intern all; /* Of struct kt_fact, in the order in which they became known. */
+	struct kt_intern keys;
+	KT_VEC(const char *) texts; /* The latest, by key. */
+};
+
 /* All zeros is an empty catalog. */
 struct kt_catalog {
 	struct kt_intern texts;
@@ -66,6 +92,7 @@ struct kt_catalog {
 	KT_VEC(struct kt_work) works;
 	struct kt_intern cgroups; /* Their paths. */
 	struct kt_intern notes; /* What users should know of how the data was taken. */
+	struct kt_facts facts;
 	unsigned int lacks;
 };
 
@@ -77,6 +104,18 @@ bool kt_catalog_add_queue(struct kt_catalog *catalog, uint32_t work, const char 
 			  bool others);
 void kt_catalog_note(struct kt_catalog *catalog, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* False when memory runs out. */
+bool kt_catalog_add_fact(struct kt_catalog *catalog, enum kt_fact_kind kind, uint32_t subject,
+			 const char *text);
+/* NULL if it is not known. */
+const char *kt_catalog_fact(const struct kt_catalog *catalog, enum kt_fact_kind kind,
+			    uint32_t subject);
+
+/* Its container, pod or unit; or else its path. */
+const char *kt_cgroup_name(const struct kt_catalog *catalog, uint32_t cgroup);
+/* Only for whoever holds every number of a cgroup. The facts go too. */
+void kt_catalog_forget_cgroups(struct kt_catalog *catalog);
 
 enum kt_class kt_form_class(enum kt_form form);
 const char *kt_form_name(enum kt_form form);

@@ -8,6 +8,7 @@ void kt_tally_init(struct kt_tally *tally)
 		.work_index = KT_MAP_OF(uint32_t),
 		.thread_index = KT_MAP_OF(uint32_t),
 		.cgroups = KT_MAP_OF(struct kt_cgroup_tally),
+		.blames = KT_MAP_OF(struct kt_blamed),
 	};
 }
 
@@ -16,6 +17,7 @@ void kt_tally_clear(struct kt_tally *tally)
 	kt_map_clear(&tally->work_index);
 	kt_map_clear(&tally->thread_index);
 	kt_map_clear(&tally->cgroups);
+	kt_map_clear(&tally->blames);
 	kt_vec_free(&tally->works);
 	kt_vec_free(&tally->threads);
 	kt_vec_free(&tally->cpus);
@@ -204,6 +206,9 @@ struct kt_cgroup_tally *kt_tally_add_bill(struct kt_tally *tally, uint32_t cgrou
 
 	if (row) {
 		add_gains(row->charges, now->charges, before->charges, KT_CHARGES);
+		row->wait.count += now->charges[KT_CHARGE_WAITS] - before->charges[KT_CHARGE_WAITS];
+		row->wait.total_ns +=
+			now->charges[KT_CHARGE_WAIT_NS] - before->charges[KT_CHARGE_WAIT_NS];
 		add_peak(&row->wait.peak, &now->wait_peak[bank]);
 	}
 	return row;

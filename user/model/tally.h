@@ -46,7 +46,15 @@ struct kt_thread_tally {
 struct kt_cgroup_tally {
 	uint32_t cgroup;
 	uint64_t charges[KT_CHARGES];
-	struct kt_dist wait; /* Its buckets and its peak. */
+	struct kt_dist wait; /* Of the waits that have ended. */
+};
+
+/* Time that a cgroup lost to one cause. Of waits, only those that have ended are in it. */
+struct kt_blamed {
+	uint32_t cgroup;
+	enum kt_blame blame;
+	uint32_t taker; /* A work or a cgroup of the catalog, or 0 where there is none. */
+	uint64_t ns;
 };
 
 struct kt_cpu_tally {
@@ -77,6 +85,7 @@ struct kt_tally {
 	KT_VEC(struct kt_work_tally) works;
 	KT_VEC(struct kt_thread_tally) threads;
 	struct kt_map cgroups;
+	struct kt_map blames; /* Of struct kt_blamed. */
 	KT_VEC(struct kt_cpu_tally) cpus;
 	KT_VEC(struct kt_unfinished) unfinished;
 };

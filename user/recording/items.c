@@ -18,6 +18,7 @@ static const uint8_t counts[KT_ITEM_KINDS] = {
 	[KT_ITEM_UNFINISHED] = NUMBERS(unfinished),
 	[KT_ITEM_JIT_FUNCTION] = NUMBERS(jit),
 	[KT_ITEM_EVENT] = 1,
+	[KT_ITEM_FACT] = NUMBERS(fact),
 };
 
 void kt_item_write(struct kt_buffer *items, const struct kt_item *item)

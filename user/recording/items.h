@@ -24,6 +24,7 @@ enum kt_item_kind {
 	KT_ITEM_UNFINISHED,
 	KT_ITEM_JIT_FUNCTION,
 	KT_ITEM_EVENT, /* Its name, which a killed recording would otherwise lack. */
+	KT_ITEM_FACT,
 	KT_ITEM_KINDS,
 };
 
@@ -65,6 +66,9 @@ struct kt_item {
 			uint64_t object, start, size, time;
 		} jit;
 		uint64_t event;
+		struct {
+			uint64_t kind, subject;
+		} fact;
 		struct {
 			uint64_t object, start, size;
 		} symbol;

@@ -122,6 +122,18 @@ static enum outcome take_object(struct kt_own *own, const struct kt_item *item)
 	return number_it(&own->objects, number);
 }
 
+static enum outcome take_fact(struct kt_own *own, const struct kt_item *item)
+{
+	uint32_t subject = item->fact.subject;
+
+	if (item->fact.kind >= KT_FACT_KINDS ||
+	    (item->fact.kind == KT_FACT_CGROUP_NAME &&
+	     !translate(&own->cgroups, item->fact.subject, &subject)))
+		return DAMAGED;
+	return unless_memory(
+		kt_catalog_add_fact(own->catalog, item->fact.kind, subject, item->text));
+}
+
 static enum outcome take_name(struct kt_own *own, const struct kt_item *item)
 {
 	struct kt_catalog *catalog = own->catalog;
@@ -147,6 +159,8 @@ static enum outcome take_name(struct kt_own *own, const struct kt_item *item)
 				 kt_intern(&catalog->cgroups, item->text, strlen(item->text)));
 	case KT_ITEM_OBJECT:
 		return take_object(own, item);
+	case KT_ITEM_FACT:
+		return take_fact(own, item);
 	case KT_ITEM_JIT_FUNCTION:
 		if (item->jit.object >= own->objects.count)
 			return DAMAGED;

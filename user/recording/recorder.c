@@ -27,6 +27,7 @@ struct kt_recorder {
 	size_t works;
 	size_t cgroups;
 	size_t notes;
+	size_t facts;
 	KT_VEC(uint8_t) queues; /* By work: 1 once its queue is in, and 2 with others. */
 };
 
@@ -253,6 +254,12 @@ static bool add_names(struct kt_recorder *recorder)
 	recorder->works = catalog->works.count;
 	add_texts(names, KT_ITEM_CGROUP, &catalog->cgroups, &recorder->cgroups);
 	add_texts(names, KT_ITEM_NOTE, &catalog->notes, &recorder->notes);
+	for (; recorder->facts < catalog->facts.all.strings.count; recorder->facts++) {
+		const struct kt_fact *fact = kt_intern_at(&catalog->facts.all, recorder->facts);
+
+		kt_item_write(names, &(struct kt_item){ KT_ITEM_FACT, fact->text,
+							.fact = { fact->kind, fact->subject } });
+	}
 	return true;
 }
 
