@@ -3,18 +3,12 @@
 #include <signal.h>
 #include <string.h>
 
+#include "support/containers.h"
 #include "support/plant.h"
-
-#define ROOT "/sys/fs/cgroup"
-
-static bool is_v1(void)
-{
-	return getenv("KTOLL_CGROUP_V1");
-}
 
 static struct job start_in(const char *cgroup, const char *command)
 {
-	return job_start("mkdir -p " ROOT "%s && echo $$ >" ROOT "%s/cgroup.procs && exec %s",
+	return job_start("mkdir -p " CGROUPS "%s && echo $$ >" CGROUPS "%s/cgroup.procs && exec %s",
 			 cgroup, cgroup, command);
 }
 
@@ -28,7 +22,7 @@ static void two_cgroups_stay_apart(void **state)
 
 	trace_follow(trace, &one);
 	trace_follow(trace, &two);
-	shell("rmdir " ROOT "/one");
+	shell("rmdir " CGROUPS "/one");
 	doc = trace_page(trace);
 	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/one", pids[0]));
 	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/two/deep", pids[1]));
@@ -44,7 +38,8 @@ static void two_cgroups_stay_apart(void **state)
 static void hundreds_of_cgroups_keep_their_waits(void **state)
 {
 	struct trace *trace = shared_trace(0);
-	struct job job = job_start("exec taskset -c %d sh -c 'cd " ROOT "; mkfifo /tmp/fifo; mkdir "
+	struct job job = job_start("exec taskset -c %d sh -c 'cd " CGROUPS "; mkfifo /tmp/fifo; "
+				   "mkdir "
 				   "$(seq 250 | sed "
 				   "s/^/many/); for group in "
 				   "many*; do echo $$ "
@@ -72,14 +67,14 @@ static void hundreds_of_cgroups_keep_their_waits(void **state)
 /* The sleeper is in a cgroup made after the start, below the one named. Its waker is outside. */
 static void a_filter_takes_in_later_children(void **state)
 {
-	struct job ktoll = job_start("exec ktoll top --json --cgroup " ROOT "/parent/");
+	struct job ktoll = job_start("exec ktoll top --json --cgroup " CGROUPS "/parent/");
 	json_t *doc;
 
 	job_await(&ktoll, "tracing");
-	shell("mkdir -p " ROOT "/parent/child " ROOT "/parental; "
+	shell("mkdir -p " CGROUPS "/parent/child " CGROUPS "/parental; "
 	      "(sleep 1; for i in 1 2 3 4 5 6 7 8 9; do usleep 30000; echo; done) | "
-	      "sh -c 'echo $$ >" ROOT "/parent/child/cgroup.procs; exec cat'; "
-	      "echo $$ >" ROOT "/parental/cgroup.procs; ktoll-load spin 0.1");
+	      "sh -c 'echo $$ >" CGROUPS "/parent/child/cgroup.procs; exec cat'; "
+	      "echo $$ >" CGROUPS "/parental/cgroup.procs; ktoll-load spin 0.1");
 	doc = job_json(&ktoll, SIGINT);
 	assert_int_equal(json_array_size(member(doc, "tasks")), 1);
 	assert_int_equal(json_array_size(member(doc, "cgroups")), 1);
@@ -94,8 +89,8 @@ static void throttling_is_wait(void **state)
 	struct job job;
 	json_t *load, *doc;
 
-	shell("mkdir " ROOT "/slow && echo 20000 >" ROOT "/slow/%s",
-	      is_v1() ? "cpu.cfs_quota_us" : "cpu.max");
+	shell("mkdir " CGROUPS "/slow && echo 20000 >" CGROUPS "/slow/%s",
+	      cgroups_are_v1() ? "cpu.cfs_quota_us" : "cpu.max");
 	job = start_in("/slow", "ktoll-load spin 1.5");
 	trace_follow(trace, &job);
 	load = job_json(&job, 0);

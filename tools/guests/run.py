@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernels import KERNELS
-from userland import make_root, pack
+from userland import make_extra, make_root, pack
 
 TOP = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 600
@@ -26,7 +26,8 @@ MACHINES = {
 EMULATION = ["-accel", "tcg,thread=single"]
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
 # The last one locks the kernel down for good.
-EVERYTHING = "interrupts,work,recording,threads,counts,times,stream,floods,profiles,hotplug,limits"
+EVERYTHING = ("interrupts,work,recording,threads,counts,times,stream,floods,profiles,storms,"
+              "hotplug,limits")
 
 
 @dataclass
@@ -36,18 +37,31 @@ class Guest:
     tests: str = EVERYTHING
     arguments: str = ""
     cpus: int = 3
+    extras: tuple[str, ...] = ()
 
 
 GUESTS = [
-    *(Guest(kernel, kernel) for kernel in KERNELS),
+    *(Guest(kernel, kernel) for kernel in KERNELS if kernel != "6.1"),
+    Guest("6.1", "6.1", EVERYTHING.replace("storms,", "")),
     Guest("64-cpus", "6.12", "large", "lpj=10000000", cpus=64),
     Guest("threadirqs", "6.1", "interrupts,work,counts", "threadirqs preempt=full"),
-    Guest("cgroup-v1", "5.10", "threads", "KTOLL_CGROUP_V1=1"),
+    Guest("cgroup-v1", "5.10", "threads", "KTOLL_CGROUP_V1=only"),
+    Guest("containers", "6.12", "containers", extras=("crun",)),
+    # On this kernel crun cannot start from a tmpfs.
+    Guest("containers-v1", "5.10", "containers", "KTOLL_CGROUP_V1=only rootfstype=ramfs",
+          extras=("crun",)),
+    # crun refuses a hybrid host that has a controller left in v2, and these have no v1 here.
+    Guest("containers-hybrid", "6.12", "containers",
+          "KTOLL_CGROUP_V1=hybrid cgroup_disable=cpuset,memory", extras=("crun",)),
+    Guest("serve", "6.12", "serve", extras=("crun", "prometheus", "deploy")),
+    Guest("flight", "6.12", "flight"),
 ]
 
 
-def boot(guest: Guest, cache: Path, tests: str | None) -> str:
+def boot(guest: Guest, cache: Path, roots: dict[str, Path], module: Path, tests: str | None) -> str:
     kernel, log = KERNELS[guest.kernel], cache / f"{guest.name}.log"
+    initrd = cache / f"{guest.name}.initrd"
+    pack([roots[name] for name in (kernel.arch, *guest.extras)], module, initrd)
     arguments = (f"{CONSOLES[kernel.arch]} quiet panic=-1 cryptomgr.notests {guest.arguments} "
                  f"KTOLL_TESTS={tests or guest.tests}")
     start = time.monotonic()
@@ -56,11 +70,12 @@ def boot(guest: Guest, cache: Path, tests: str | None) -> str:
             ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION,
              "-smp", str(guest.cpus), "-m", "1536", "-nic", "none", "-nodefaults",
              "-display", "none", "-no-reboot", "-serial", "stdio",
-             "-kernel", str(kernel.image(cache)), "-initrd", str(kernel.folder(cache) / "initrd"),
+             "-kernel", str(kernel.image(cache)), "-initrd", str(initrd),
              "-append", arguments,
              # The first two share an interrupt line.
              "-device", "edu,addr=4", "-device", "edu,addr=8", "-device", "edu,addr=9"],
             stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+    initrd.unlink()
     text = log.read_text(errors="replace")
     if "# all tests ran" not in text:
         text += f"\nnot ok 0 - the guest did not finish; see {log}\n"
@@ -82,13 +97,15 @@ def main() -> None:
     cache = build / "guests"
     kernels = [KERNELS[name] for name in sorted({guest.kernel for guest in guests})]
     roots = {arch: make_root(TOP, build, cache, arch) for arch in {k.arch for k in kernels}}
+    roots |= {name: make_extra(TOP, cache, name) for name in {e for g in guests for e in g.extras}}
+    modules = {}
     for kernel in kernels:
         kernel.fetch(cache)
-        pack(roots[kernel.arch], kernel.build_module(cache, TOP / "tests/guest/module"),
-             kernel.folder(cache) / "initrd")
+        modules[kernel.name] = kernel.build_module(cache, TOP / "tests/guest/module")
     failed = False
     with ThreadPoolExecutor(options.jobs) as pool:
-        for text in pool.map(lambda guest: boot(guest, cache, options.tests), guests):
+        for text in pool.map(
+                lambda one: boot(one, cache, roots, modules[one.kernel], options.tests), guests):
             print(text, flush=True)
             failed |= bool(re.search(r"^(not ok \d+ -|exited )", text, re.M))
     sys.exit(TESTS_FAILED if failed else 0)

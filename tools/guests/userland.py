@@ -12,11 +12,17 @@ ARM64_PACKAGES = """libbpf-dev libbpf1 libelf-dev libelf1 libdw-dev libdw1 libja
     libjansson4 libcmocka-dev libcmocka0 zlib1g zlib1g-dev libzstd1 libzstd-dev liblzma5
     libbz2-1.0 liblzma-dev libiberty-dev libevent-dev libevent-core-2.1-7
     libevent-extra-2.1-7""".split()
+# What only some guests get, on amd64: programs, and the packages that they come in.
+EXTRAS = {
+    "crun": (["crun"], """crun libcap2 libseccomp2 libsystemd0 libyajl2 libgcrypt20 libgpg-error0
+        liblz4-1""".split()),
+    "prometheus": (["prometheus", "promtool"], ["prometheus"]),
+}
+HOST_LIBRARIES = [Path("/lib/x86_64-linux-gnu"), Path("/usr/local/lib")]
 
 
-def fetch_sysroot(cache: Path, arch: str) -> Path:
-    sysroot = cache / f"sysroot-{arch}"
-    packages = ["busybox-static"] + (ARM64_PACKAGES if arch == "arm64" else [])
+def fetch_sysroot(cache: Path, name: str, arch: str, packages: list[str]) -> Path:
+    sysroot = cache / f"sysroot-{name}"
     stamp = sysroot / "whole"
     if not stamp.exists() or stamp.read_text().split() != packages:
         Archive(cache, BOOKWORM.split(), arch).unpack(packages, sysroot)
@@ -46,8 +52,9 @@ def copy_program(program: Path, to: Path, root: Path, folders: list[Path]) -> No
 
 
 def make_root(top: Path, build: Path, cache: Path, arch: str) -> Path:
-    sysroot, root = fetch_sysroot(cache, arch), cache / f"root-{arch}"
-    folders = [Path("/lib/x86_64-linux-gnu"), Path("/usr/local/lib")]
+    packages = ["busybox-static"] + (ARM64_PACKAGES if arch == "arm64" else [])
+    sysroot, root = fetch_sysroot(cache, arch, arch, packages), cache / f"root-{arch}"
+    folders = HOST_LIBRARIES
     if arch == "arm64":
         build = build / "arm64"
         folders = cross_build(top, build, sysroot)
@@ -65,7 +72,24 @@ def make_root(top: Path, build: Path, cache: Path, arch: str) -> Path:
     return root
 
 
-def pack(root: Path, module: Path, to: Path) -> None:
+def make_extra(top: Path, cache: Path, name: str) -> Path:
+    """A name that is not in EXTRAS is a folder of the checkout."""
+    root = cache / f"root-{name}"
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir()
+    if name in EXTRAS:
+        programs, packages = EXTRAS[name]
+        sysroot = fetch_sysroot(cache, name, "amd64", packages)
+        folders = [*HOST_LIBRARIES, *sysroot.glob("**/x86_64-linux-gnu")]
+        for program in programs:
+            copy_program(sysroot / "usr/bin" / program, root / "bin" / program, root, folders)
+    elif (top / name).exists():
+        shutil.copytree(top / name, root / name)
+    return root
+
+
+def pack(roots: list[Path], module: Path, to: Path) -> None:
     """The kernel unpacks one archive after another."""
-    script = '(cd "$0" && find . | cpio -oH newc && cd "$1" && echo "$2" | cpio -oH newc) >"$3"'
-    run("sh", "-c", script, root, module.parent, module.name, to)
+    to.write_bytes(b"")
+    for folder, names in (*((root, ".") for root in roots), (module.parent, module.name)):
+        run("sh", "-c", 'find "$0" | cpio -oH newc >>"$1"', names, to, cwd=folder)

@@ -10,9 +10,6 @@
 #define EDU_RAISE 0x60
 #define EDU_ACKNOWLEDGE 0x64
 
-/* The first two share a line, and the third has MSI. */
-enum { QUIET, SHARING, ALONE, DEVICES };
-
 static struct edu {
 	void __iomem *registers;
 	int irq;
@@ -37,58 +34,68 @@ int find_devices(void)
 	return pci_register_driver(&driver) ?: found == DEVICES ? 0 : -ENODEV;
 }
 
-static void acknowledge(struct edu *edu)
+void edu_acknowledge(void *edu)
 {
-	iowrite32(1, edu->registers + EDU_ACKNOWLEDGE);
+	iowrite32(1, ((struct edu *)edu)->registers + EDU_ACKNOWLEDGE);
 }
 
-static void raise_and_spin(int device, enum role role)
+void edu_raise(enum edu_device device)
+{
+	iowrite32(1, devices[device].registers + EDU_RAISE);
+}
+
+int edu_irq(enum edu_device device)
+{
+	return devices[device].irq;
+}
+
+void edu_raise_and_spin(enum edu_device device, enum role role)
 {
 	u64 before = meters[role].count;
 
-	iowrite32(1, devices[device].registers + EDU_RAISE);
+	edu_raise(device);
 	while (smp_load_acquire(&meters[role].count) == before)
 		cpu_relax();
 }
 
-static irqreturn_t handle(int irq, void *edu)
+irqreturn_t edu_handle(int irq, void *edu)
 {
 	begin(MAIN);
 	meters[MAIN].in_thread += !hardirq_count();
-	acknowledge(edu);
+	edu_acknowledge(edu);
 	burn(length_ns);
 	end(MAIN);
 	meters[MAIN].self_ns = meters[MAIN].wall_ns;
 	return IRQ_HANDLED;
 }
 
-static irqreturn_t disown(int irq, void *edu)
+irqreturn_t edu_disown(int irq, void *edu)
 {
-	handle(irq, edu);
+	edu_handle(irq, edu);
 	return IRQ_NONE;
 }
 
-static irqreturn_t decline(int irq, void *edu)
+irqreturn_t edu_decline(int irq, void *edu)
 {
 	run(SECOND, length_ns / 2);
 	return IRQ_NONE;
 }
 
-static irqreturn_t top_half(int irq, void *edu)
+irqreturn_t edu_top_half(int irq, void *edu)
 {
-	handle(irq, edu);
+	edu_handle(irq, edu);
 	meters[SECOND].asked = now();
 	return IRQ_WAKE_THREAD;
 }
 
-static irqreturn_t bottom_half(int irq, void *edu)
+irqreturn_t edu_bottom_half(int irq, void *edu)
 {
 	run(SECOND, 2 * length_ns);
 	return IRQ_HANDLED;
 }
 
-static int claim(int device, irq_handler_t top, irq_handler_t bottom, unsigned long flags,
-		 const char *name)
+int edu_claim(enum edu_device device, irq_handler_t top, irq_handler_t bottom, unsigned long flags,
+	      const char *name)
 {
 	struct edu *edu = &devices[device];
 	int error = request_threaded_irq(edu->irq, top, bottom, flags, name, edu);
@@ -99,31 +106,32 @@ static int claim(int device, irq_handler_t top, irq_handler_t bottom, unsigned l
 	return error;
 }
 
-static int unclaim(int device)
+int edu_unclaim(enum edu_device device)
 {
 	free_irq(devices[device].irq, &devices[device]);
 	return 0;
 }
 
-static int raise_many(int device, int count)
+static int raise_many(enum edu_device device, int count)
 {
 	int i;
 
 	for (i = 1; i <= count; i++) {
-		iowrite32(1, devices[device].registers + EDU_RAISE);
+		edu_raise(device);
 		sleep_until(MAIN, i);
 	}
-	return unclaim(device);
+	return edu_unclaim(device);
 }
 
 static int play_device(int count)
 {
-	return claim(ALONE, handle, NULL, 0, "kt_device") ?: raise_many(ALONE, count);
+	return edu_claim(ALONE, edu_handle, NULL, 0, "kt_device") ?: raise_many(ALONE, count);
 }
 
 static int play_unhandled(int count)
 {
-	return claim(ALONE, disown, NULL, IRQF_NO_THREAD, "kt_nobody") ?: raise_many(ALONE, count);
+	return edu_claim(ALONE, edu_disown, NULL, IRQF_NO_THREAD, "kt_nobody") ?:
+		       raise_many(ALONE, count);
 }
 
 static int play_shared(int count)
@@ -132,26 +140,27 @@ static int play_shared(int count)
 
 	if (devices[QUIET].irq != devices[SHARING].irq)
 		return -ENODEV;
-	if (claim(QUIET, decline, NULL, flags, "kt_quiet") ||
-	    claim(SHARING, handle, NULL, flags, "kt_sharing"))
+	if (edu_claim(QUIET, edu_decline, NULL, flags, "kt_quiet") ||
+	    edu_claim(SHARING, edu_handle, NULL, flags, "kt_sharing"))
 		return -EBUSY;
 	raise_many(SHARING, count);
-	return unclaim(QUIET);
+	return edu_unclaim(QUIET);
 }
 
 /* The thread has to wait, since its CPU is kept busy. */
 static int play_threaded(int count)
 {
-	int error = claim(ALONE, top_half, bottom_half, IRQF_NO_THREAD, "kt_threaded"), i;
+	int error = edu_claim(ALONE, edu_top_half, edu_bottom_half, IRQF_NO_THREAD, "kt_threaded"),
+	    i;
 
 	for (i = 1; !error && i <= count; i++) {
 		preempt_disable();
-		raise_and_spin(ALONE, MAIN);
+		edu_raise_and_spin(ALONE, MAIN);
 		burn(length_ns);
 		preempt_enable();
 		sleep_until(SECOND, i);
 	}
-	return error ?: unclaim(ALONE);
+	return error ?: edu_unclaim(ALONE);
 }
 
 /* The handler interrupts a task that spins between interrupts, in a function of its own. */
@@ -166,14 +175,14 @@ static noinline void kt_victim(u64 ns)
 
 static int play_blind_spot(int count)
 {
-	int error = claim(ALONE, handle, NULL, IRQF_NO_THREAD, "kt_blind"), i;
+	int error = edu_claim(ALONE, edu_handle, NULL, IRQF_NO_THREAD, "kt_blind"), i;
 
 	for (i = 0; !error && i < count; i++) {
-		raise_and_spin(ALONE, MAIN);
+		edu_raise_and_spin(ALONE, MAIN);
 		kt_victim(length_ns / 2 + i * 7919 % 1000 * NSEC_PER_USEC);
 		cond_resched();
 	}
-	return error ?: unclaim(ALONE);
+	return error ?: edu_unclaim(ALONE);
 }
 
 static void kt_tasklet(struct tasklet_struct *tasklet)
@@ -287,7 +296,7 @@ static void kt_nesting_tasklet(struct tasklet_struct *tasklet)
 {
 	begin(SECOND);
 	meters[SECOND].self_ns += burn(length_ns);
-	raise_and_spin(ALONE, MAIN);
+	edu_raise_and_spin(ALONE, MAIN);
 	meters[SECOND].self_ns += burn(length_ns);
 	end(SECOND);
 }
@@ -309,14 +318,14 @@ static DECLARE_WORK(nesting_work, kt_nesting_work);
 
 static int play_nested(int count)
 {
-	int error = claim(ALONE, handle, NULL, IRQF_NO_THREAD, "kt_nested"), i;
+	int error = edu_claim(ALONE, edu_handle, NULL, IRQF_NO_THREAD, "kt_nested"), i;
 
 	for (i = 1; !error && i <= count; i++) {
 		queue_work_on(this_cpu, system_highpri_wq, &nesting_work);
 		flush_work(&nesting_work);
 		sleep_until(SECOND, i);
 	}
-	return error ?: unclaim(ALONE);
+	return error ?: edu_unclaim(ALONE);
 }
 
 const struct scenario interrupt_scenarios[] = {

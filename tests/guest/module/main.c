@@ -73,7 +73,9 @@ static ssize_t play(struct file *file, const char __user *from, size_t size, lof
 	if (size >= sizeof(line) || copy_from_user(line, from, size) ||
 	    sscanf(line, "%31s %d %d", name, &count, &us) != 3)
 		return -EINVAL;
-	scenario = find_in(interrupt_scenarios, name) ?: find_in(work_scenarios, name);
+	scenario = find_in(interrupt_scenarios, name)	 ?:
+			   find_in(work_scenarios, name) ?:
+							   find_in(storm_scenarios, name);
 	if (!scenario)
 		return -EOPNOTSUPP;
 	memset(meters, 0, sizeof(meters));

@@ -1,0 +1,6 @@
+/* Scenarios of storms. */
+#include "plant.h"
+
+const struct scenario storm_scenarios[] = {
+	{},
+};
