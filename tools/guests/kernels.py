@@ -43,14 +43,14 @@ class Kernel:
         if self.own_libc:
             archive.unpack(TOOL_LIBRARIES, folder)
             wrap_tools(folder)
-        for makefile in folder.glob("usr/src/*/Makefile"):
-            makefile.write_text(re.sub(r"(?<=[\s=])/usr/src/", f"{folder}/usr/src/",
-                                       makefile.read_text()))
         (folder / "whole").touch()
 
     def build_module(self, cache: Path, source: Path) -> Path:
         folder = self.folder(cache)
         headers = next(folder.glob("usr/src/*/.config")).parent
+        makefile = headers / "Makefile"
+        makefile.write_text(re.sub(r"(?<=[\s=])(/\S*)?/usr/src/", f"{folder}/usr/src/",
+                                   makefile.read_text()))
         shutil.copytree(source, folder / "module", dirs_exist_ok=True)
         run("make", "-C", headers, f"M={folder}/module", f"CROSS_COMPILE={CROSS[self.arch]}",
             f"CC={CROSS[self.arch]}gcc", "CONFIG_DEBUG_INFO_BTF_MODULES=",
