@@ -1,5 +1,4 @@
-/* Iterators that find what no tracepoint tells of, because nothing happens to it. They only read.
- */
+/* Programs that find what no tracepoint tells of, as nothing happens to it. They only read. */
 #ifndef KT_BPF_CENSUS_H
 #define KT_BPF_CENSUS_H
 

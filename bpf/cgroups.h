@@ -67,8 +67,8 @@ KT_ONCE uint32_t cgroup_index(uint32_t cpu, uint64_t css_set)
 		return 0;
 
 #pragma nounroll
-	for (uint32_t try = 0; try < KT_PROBES && !claimed; try++) {
-		index = 1 + scatter(id * KT_PROBES + try) % (KT_CGROUPS - 1);
+	for (uint32_t try = 0; try < KT_CGROUP_PROBES && !claimed; try++) {
+		index = 1 + scatter(id * KT_CGROUP_PROBES + try) % (KT_CGROUPS - 1);
 		name = element(&cgroup_names, index);
 		if (!name)
 			return 0;
@@ -80,6 +80,7 @@ KT_ONCE uint32_t cgroup_index(uint32_t cpu, uint64_t css_set)
 		__sync_fetch_and_add(&core->table_full, 1);
 		return 0;
 	}
+	__sync_fetch_and_add(&cgroups_claimed, 1);
 	copy_cgroup_path(name, cgroup);
 	return index;
 }

@@ -2,6 +2,7 @@
 #ifndef KT_BPF_HOST_H
 #define KT_BPF_HOST_H
 
+#include "blame.h"
 #include "rows.h"
 #include "shared/rules/work.h"
 
@@ -50,6 +51,17 @@ KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill,
 	waits = element(&cgroup_waits, whole->waits);
 	if (waits)
 		__sync_fetch_and_add(&waits->buckets[kt_bucket(ns)], 1);
+}
+
+KT_INLINE bool kt_host_blames(const struct kt_host *host)
+{
+	return settings.blames;
+}
+
+KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key, uint64_t ns)
+{
+	if (settings.figures)
+		book_blame(CORE(host)->cpu.number, level, key, ns);
 }
 
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)

@@ -1,4 +1,5 @@
 /* One object holds every program, so that they share their maps. User space picks which to load. */
+#include "causes.h"
 #include "census.h"
 #include "irq.h"
 #include "sched.h"

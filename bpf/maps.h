@@ -34,6 +34,7 @@ KT_ARRAY(slots, struct kt_slot);
 KT_ARRAY(cgroup_names, struct kt_cgroup_name);
 KT_ARRAY(cgroup_bills, struct kt_cgroup_bill);
 KT_ARRAY(cgroup_waits, struct kt_cgroup_waits);
+KT_ARRAY(blame_sums, struct kt_blame_sum);
 KT_ARRAY(edges, struct kt_edge);
 
 /* Linux 5.10 has no compare-and-swap, so an insertion here decides who gets a free place. */
@@ -55,7 +56,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
-} notices SEC(".maps");
+} notices SEC(".maps"), clues SEC(".maps");
 
 const volatile struct kt_settings settings;
 
@@ -64,7 +65,9 @@ uint64_t tracer_namespace;
 uint32_t tracer_level;
 uint32_t opening; /* Some CPU is live, or about to be. */
 uint32_t cgroup_moves;
+uint64_t cgroups_claimed;
 uint64_t notices_dropped;
+uint64_t clues_dropped;
 
 KT_INLINE void *element(void *array, uint32_t index)
 {

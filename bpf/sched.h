@@ -3,6 +3,7 @@
 #define KT_BPF_SCHED_H
 
 #include "cut.h"
+#include "quota.h"
 
 KT_INLINE void wake(struct kt_core *core, struct task_struct *task, struct kt_slot *slot,
 		    uint32_t handle)
@@ -14,8 +15,10 @@ KT_INLINE void wake(struct kt_core *core, struct task_struct *task, struct kt_sl
 	if (!target)
 		return;
 	now = kt_wake(HOST(core), &slot->thread, &target->cpu);
-	if (now)
-		emit(core, KT_LEVEL_IRQ, now, kt_edge_word(KT_EDGE_WAKE, 0, cpu, handle));
+	if (!now)
+		return;
+	mark_quota(slot, task);
+	emit(core, KT_LEVEL_IRQ, now, kt_edge_word(KT_EDGE_WAKE, 0, cpu, handle));
 }
 
 SEC("tp_btf/sched_wakeup")
@@ -83,13 +86,31 @@ KT_SLOW int open_at_switch(struct kt_core *core)
 	return 0;
 }
 
+/* The running thread has just begun a tenure, or ended a wait that has to be split. */
+KT_ONCE int change_tenure(uint32_t cpu, uint32_t waited_on, uint64_t wait_ns, uint64_t throttled_ns)
+{
+	struct kt_core *core = element(&cores, cpu), *there = element(&cores, waited_on);
+	struct kt_slot *slot = core ? element(&slots, core->cpu.thread) : 0;
+
+	if (!slot || !there)
+		return 0;
+	if (throttled_ns)
+		emit(core, KT_LEVEL_IRQ, core->cpu.switched,
+		     kt_edge_word(KT_EDGE_THROTTLED, 0, 0, throttled_ns));
+	if (settings.figures && wait_ns && core->cpu.billed)
+		kt_blame_wait(HOST(core), &there->cpu, slot->thread.cgroup, wait_ns, throttled_ns,
+			      core->cpu.switched);
+	kt_tenure_of_thread(HOST(core), &core->cpu, &slot->thread, core->cpu.switched);
+	return 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(kt_sched_switch, bool preempted, struct task_struct *prev, struct task_struct *next)
 {
 	struct kt_core *core = this_core();
 	struct kt_slot *from, *to;
-	uint32_t from_handle, to_handle, how;
-	uint64_t now;
+	uint32_t from_handle, to_handle, how, waited_on;
+	uint64_t now, since;
 
 	if (!core)
 		return 0;
@@ -118,7 +139,14 @@ int BPF_PROG(kt_sched_switch, bool preempted, struct task_struct *prev, struct t
 		move_to_cgroup(core->cpu.number, to_handle, as_number(core, next->cgroups));
 
 	how = how_it_left(preempted, prev);
+	since = kt_waiting_since(&to->thread, &core->cpu);
+	waited_on = to->thread.cpu;
 	now = kt_switch(HOST(core), &core->cpu, &from->thread, how, &to->thread, to_handle);
+	if (how == KT_LEAVE_RUNNABLE && from_handle < settings.slots)
+		mark_quota(from, prev);
+	if (settings.blames && !kt_tenure_goes_on(&core->cpu, &to->thread, since, waited_on))
+		change_tenure(core->cpu.number, waited_on, kt_elapsed(since, now),
+			      since == KT_NEVER ? 0 : throttled_since_mark(to, next));
 	emit(core, KT_LEVEL_IRQ, now, kt_edge_word(KT_EDGE_SWITCH, how, 0, to_handle));
 	if (KT_RARELY(how == KT_LEAVE_DEAD))
 		retire(core->cpu.number, from_handle);

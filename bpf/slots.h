@@ -221,6 +221,9 @@ KT_ONCE int move_to_cgroup(uint32_t cpu, uint32_t handle, uint64_t css_set)
 	if (slot->thread.cgroup != cgroup) {
 		slot->thread.cgroup = cgroup;
 		announce(core, slot, handle, false);
+		if (handle == core->cpu.thread)
+			kt_tenure_of_thread(HOST(core), &core->cpu, &slot->thread,
+					    bpf_ktime_get_ns());
 	}
 	return 0;
 }
@@ -235,7 +238,7 @@ KT_ONCE int retire(uint32_t cpu, uint32_t handle)
 
 	if (handle >= settings.slots || !slot || !other)
 		return 0;
-	if (settings.bills) {
+	if (settings.obituaries) {
 		obituary = bpf_ringbuf_reserve(&notices, sizeof(*obituary), 0);
 		if (obituary) {
 			fill_notice(&obituary->notice, core, slot, handle);

@@ -9,6 +9,7 @@
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200
 #define TASK_NOLOAD 0x400
+#define MAX_RT_PRIO 100
 #define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
 #define IRQ_WAKE_THREAD 0x2
@@ -56,8 +57,35 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct rq {
+	unsigned long long clock;
+	unsigned long long clock_task;
+	unsigned long long clock_pelt;
+	unsigned long lost_idle_time;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	unsigned long long throttled_clock_pelt;
+	unsigned long long throttled_clock_pelt_time;
+	unsigned long long throttled_clock_self;
+	unsigned long long throttled_clock_self_time;
+	int throttle_count;
+};
+
+struct cfs_rq___old {
+	unsigned long long throttled_clock_task;
+	unsigned long long throttled_clock_task_time;
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
 	unsigned int __state;
+	int prio;
+	struct sched_entity se;
 	unsigned int flags;
 	unsigned char on_cpu;
 	int wake_cpu;
@@ -116,6 +144,22 @@ struct pool_workqueue {
 struct worker {
 	void *current_func;
 	struct pool_workqueue *current_pwq;
+};
+
+struct hrtimer {
+	void *function;
+};
+
+struct timer_list {
+	void *function;
+};
+
+struct net_device {
+	char name[16];
+};
+
+struct napi_struct {
+	struct net_device *dev;
 };
 
 struct bpf_iter_meta {

@@ -17,8 +17,10 @@
 /* Hides a value's origin, so that a bound put on it next survives until the verifier sees it. */
 #ifdef __bpf__
 #define KT_OPAQUE(value) __asm__ volatile("" : "+r"(value))
+#define KT_NO_UNROLL _Pragma("nounroll")
 #else
 #define KT_OPAQUE(value) ((void)0)
+#define KT_NO_UNROLL
 #endif
 
 #define KT_NEVER ((uint64_t)INT64_MAX)

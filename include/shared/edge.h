@@ -27,8 +27,17 @@ enum kt_edge_kind {
 	KT_EDGE_INTERVAL, /* The same, and a new interval starts. */
 	KT_EDGE_CLOSE, /* The CPU's edges stop: tracing ended. */
 	KT_EDGE_GAP, /* The CPU's edges stop: a ring was full. */
+	KT_EDGE_THROTTLED, /*             ns       Of the wait that the next switch ends. */
+	/* These three are of no span. Their `arg` is a function or a device. */
+	KT_EDGE_CALLBACK, /*      cause   ns       kt_callback_kind: it has just returned */
+	KT_EDGE_SEND, /*          cause   CPU      kt_send */
+	KT_EDGE_POLL, /*          cause   packets */
 	KT_EDGE_KINDS,
 };
+
+enum kt_callback_kind { KT_CALLBACK_HRTIMER, KT_CALLBACK_TIMER, KT_CALLBACK_CALL, KT_CALLBACKS };
+
+enum kt_send { KT_SEND_CALL, KT_SEND_RESCHEDULE };
 
 enum kt_irq_result {
 	KT_IRQ_HANDLED = 1,

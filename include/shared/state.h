@@ -68,6 +68,23 @@ enum kt_blame {
 	KT_BLAMES,
 };
 
+/* It is never 0. Its low half is the taker. */
+KT_INLINE uint64_t kt_blame_key(uint64_t cgroup, uint64_t blame, uint32_t taker)
+{
+	return (blame + 1) << 48 | cgroup << 32 | taker;
+}
+
+#define KT_BLAME_OF(key) ((uint32_t)((key) >> 48) - 1)
+#define KT_BLAMED_CGROUP(key) ((uint16_t)((key) >> 32))
+
+#define KT_TENURES 32
+
+struct kt_tenure {
+	uint64_t since;
+	uint32_t blame;
+	uint32_t taker;
+};
+
 /* What a thread, or a cgroup on one CPU, has used and paid. */
 struct kt_bill {
 	struct kt_peak wait_peak[2];
@@ -165,6 +182,11 @@ struct kt_cpu {
 	uint16_t thread_kind;
 	uint16_t parked_count;
 	uint64_t switched;
+	/* Cgroups plus one, or 0: the one that pays toll, and the one whose tenure it is. */
+	uint32_t payer;
+	uint32_t tenant;
+	uint64_t tenure_since;
+	uint64_t own_wait_ns; /* The tenant's waits within its tenure, yet to be booked. */
 	uint64_t found; /* When a switch last turned out to have been missed. */
 	uint64_t missed_switches;
 	uint64_t thread_mark;
@@ -184,12 +206,20 @@ struct kt_cpu {
 		uint64_t since;
 		uint32_t kind; /* KT_THREAD_PLAIN while none does. */
 	} held KT_CACHE_LINE;
+
+	uint64_t tenure KT_CACHE_LINE; /* The number of the latest. */
+	struct kt_tenure tenures[KT_TENURES];
 };
 
 /* A wait that began before a missed switch on its CPU may have ended unseen. */
 KT_INLINE bool kt_is_waiting(const struct kt_thread *thread, const struct kt_cpu *cpu)
 {
 	return thread->state == KT_WAITING && thread->since >= cpu->found;
+}
+
+KT_INLINE uint64_t kt_waiting_since(const struct kt_thread *thread, const struct kt_cpu *cpu)
+{
+	return kt_is_waiting(thread, cpu) ? thread->since : KT_NEVER;
 }
 
 KT_INLINE uint64_t kt_open_wait(const struct kt_thread *thread, const struct kt_cpu *cpu,

@@ -54,6 +54,8 @@ struct kt_identity {
 struct kt_slot {
 	uint64_t task; /* 0 while the slot is free. */
 	uint64_t css_set; /* What thread.cgroup was worked out from. */
+	uint64_t run_queue; /* Its group's, and that queue's throttled time, as its wait began. */
+	uint64_t throttled_mark;
 	struct kt_thread thread;
 	struct kt_identity id;
 } KT_CACHE_LINE;
@@ -62,6 +64,8 @@ struct kt_slot {
 enum { KT_SLOT_IDLE, KT_SLOT_OTHER, KT_CPU_SLOTS };
 
 #define KT_CGROUPS 2048 /* Index 0 is "other". */
+#define KT_CGROUP_PROBES 32
+#define KT_CGROUP_CLOSED UINT64_MAX /* The id of a place that no cgroup can find or claim. */
 #define KT_CGROUP_DEPTH 16
 #define KT_CGROUP_PATH 512
 /*
@@ -84,6 +88,33 @@ struct kt_cgroup_bill {
 
 struct kt_cgroup_waits {
 	uint32_t buckets[KT_BUCKETS];
+};
+
+/* A region's first KT_BLAMES places have no key, and take what finds no room. */
+struct kt_blame_sum {
+	uint64_t key;
+	uint64_t ns;
+};
+
+KT_INLINE uint32_t kt_blame_region(uint32_t cpu, uint32_t bank, uint32_t level)
+{
+	return (cpu * 2 + bank) * KT_LEVELS + level;
+}
+
+/* An edge of one of the kinds that tell of a cause. */
+struct kt_clue {
+	uint64_t time;
+	uint64_t id;
+	uint64_t function;
+	char device[16];
+	uint32_t cpu;
+	uint16_t kind;
+	uint16_t flags;
+};
+
+struct kt_callback {
+	uint64_t function; /* 0 when none is running. */
+	uint64_t mark;
 };
 
 /* A thread's identity changed, or the thread ended and these are its final figures. */
@@ -149,6 +180,8 @@ struct kt_core {
 	uint64_t open_time;
 	uint64_t cut_time;
 	uint64_t cut_columns[KT_COLUMNS];
+	uint32_t blame_keys[2][KT_LEVELS]; /* How many each region holds. */
+	struct kt_callback callbacks[KT_CALLBACKS][2]; /* The second is in a hard IRQ. */
 	uint64_t tails[KT_LEVELS] KT_CACHE_LINE; /* The reader writes these. */
 };
 
@@ -186,11 +219,13 @@ struct kt_settings {
 	uint32_t ring_edges[KT_LEVELS]; /* Powers of two. */
 	uint32_t cpu_edges; /* 0 when nothing is streamed. */
 	uint32_t command_pid;
-	bool figures; /* Otherwise rows and cgroups only have names, and the stream tells the rest.
-		       */
+	uint32_t blame_sums; /* In each region; a power of two. */
+	bool figures; /* Otherwise rows and cgroups only have names, and the stream has the rest. */
 	bool switches;
 	bool all_threads; /* Otherwise only kernel threads are followed. */
 	bool bills;
+	bool blames;
+	bool obituaries;
 	bool wakes;
 	bool can_name_functions;
 };

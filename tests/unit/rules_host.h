@@ -46,6 +46,15 @@ KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill,
 {
 }
 
+KT_INLINE bool kt_host_blames(const struct kt_host *host)
+{
+	return false;
+}
+
+KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key, uint64_t ns)
+{
+}
+
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)
 {
 }

@@ -79,19 +79,21 @@ bool kt_filter_work(const struct kt_filter *filter, const struct kt_work *work)
 		matches_perf_name(filter->name, work));
 }
 
+static bool is_within(const char *path, const char *top)
+{
+	size_t length = strlen(top);
+
+	return !strncmp(path, top, length) && (!path[length] || path[length] == '/');
+}
+
 bool kt_filter_cgroup(const struct kt_filter *filter, const struct kt_catalog *catalog,
 		      uint32_t cgroup)
 {
-	const char *path;
-	size_t length;
-
 	if (!filter->cgroup || !*filter->cgroup)
 		return true;
-	if (cgroup == KT_NONE)
-		return false;
-	path = kt_intern_at(&catalog->cgroups, cgroup);
-	length = strlen(filter->cgroup);
-	return !strncmp(path, filter->cgroup, length) && (!path[length] || path[length] == '/');
+	return cgroup != KT_NONE &&
+	       (is_within(kt_intern_at(&catalog->cgroups, cgroup), filter->cgroup) ||
+		is_within(kt_cgroup_name(catalog, cgroup), filter->cgroup + 1));
 }
 
 static bool lists(const struct kt_ids *ids, uint32_t id)

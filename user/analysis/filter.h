@@ -30,7 +30,7 @@ void kt_filter_deinit(struct kt_filter *filter);
 
 bool kt_filter_name(const struct kt_filter *filter, const char *name);
 bool kt_filter_work(const struct kt_filter *filter, const struct kt_work *work);
-/* A cgroup passes if it is the filter's or lies below it. */
+/* A cgroup passes if it is the filter's or lies below it, by its path or by its name. */
 bool kt_filter_cgroup(const struct kt_filter *filter, const struct kt_catalog *catalog,
 		      uint32_t cgroup);
 bool kt_filter_has_threads(const struct kt_filter *filter);

@@ -81,6 +81,28 @@ KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill,
 	host->replay->cgroups.at[number]->waits.buckets[kt_bucket(ns)]++;
 }
 
+KT_INLINE bool kt_host_blames(const struct kt_host *host)
+{
+	return KT_RARELY(host->blames);
+}
+
+static __attribute__((noinline)) void book_blame(struct kt_host *host, uint64_t key, uint64_t ns)
+{
+	const struct kt_replay_options *options = &host->replay->options;
+	struct kt_blamed blamed = { KT_BLAMED_CGROUP(key), KT_BLAME_OF(key), (uint32_t)key, ns };
+
+	if ((options->tally && !kt_tally_add_blame(options->tally, blamed)) ||
+	    (options->on_blame &&
+	     !options->on_blame(options->context, host->thread, host->blamed_cpu, &blamed)))
+		host->replay->out_of_memory = true;
+}
+
+KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key, uint64_t ns)
+{
+	(void)level;
+	book_blame(host, key, ns);
+}
+
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)
 {
 	(void)end;
@@ -121,6 +143,13 @@ void kt_replay_destroy(struct kt_replay *replay)
 	free(replay);
 }
 
+static struct kt_host *seeing_host(const struct kt_replay *replay, uint32_t cpu)
+{
+	struct kt_host *host = cpu < replay->hosts.count ? replay->hosts.at[cpu] : NULL;
+
+	return host && host->seeing ? host : NULL;
+}
+
 /* Moves a thread's figures to the tally, and leaves its handle blank. */
 static void retire(struct kt_replay *replay, struct kt_replayed_thread *thread)
 {
@@ -128,6 +157,19 @@ static void retire(struct kt_replay *replay, struct kt_replayed_thread *thread)
 	if (replay->options.tally)
 		kt_replay_tally_thread(replay, thread);
 	*thread = (struct kt_replayed_thread){ .wait_ns = KT_UNKNOWN };
+}
+
+/* As the kernel does, where a thread turns out to have moved. */
+static void move_to_cgroup(struct kt_replay *replay, struct kt_replayed_thread *known,
+			   uint32_t cgroup, uint64_t time)
+{
+	struct kt_thread *thread = &known->reading.thread;
+	struct kt_host *host = seeing_host(replay, thread->cpu);
+	bool moves = thread->cgroup != cgroup;
+
+	known->reading.cgroup = thread->cgroup = cgroup;
+	if (moves && host && host->thread == known)
+		kt_tenure_of_thread(host, &host->cpu, thread, time);
 }
 
 static void learn_thread(struct kt_replay *replay, const struct kt_event *event)
@@ -142,7 +184,7 @@ static void learn_thread(struct kt_replay *replay, const struct kt_event *event)
 	if (kt_thread_key(&known->reading.id) != kt_thread_key(&news->id))
 		retire(replay, known);
 	known->reading.id = news->id;
-	known->reading.cgroup = thread->cgroup = news->cgroup;
+	move_to_cgroup(replay, known, news->cgroup, event->time);
 	if (!news->fresh)
 		return;
 	/* An IRQ thread is of no use without its row, which its next kick brings. */
@@ -241,19 +283,36 @@ static void resume(struct kt_host *host, const struct kt_event *edge)
 	cpu->soft_mark = host->now - cpu->irq_ns;
 }
 
+static void blame_switch(struct kt_host *host, uint64_t since, uint32_t waited_on)
+{
+	struct kt_thread *thread = &host->thread->reading.thread;
+	struct kt_cpu *cpu = &host->cpu;
+	uint64_t throttled_ns = host->throttled_ns;
+
+	host->throttled_ns = 0;
+	if (kt_tenure_goes_on(cpu, thread, since, waited_on))
+		return;
+	host->blamed_cpu = waited_on;
+	if (since != KT_NEVER && cpu->billed)
+		kt_blame_wait(host, &host->replay->hosts.at[waited_on]->cpu, thread->cgroup,
+			      kt_elapsed(since, host->now), throttled_ns, host->now);
+	host->blamed_cpu = cpu->number;
+	kt_tenure_of_thread(host, cpu, thread, host->now);
+}
+
 static void switch_to(struct kt_host *host, const struct kt_event *edge,
 		      struct kt_replayed_thread *next)
 {
 	struct kt_replayed_thread *prev = host->thread;
 	struct kt_thread *from = &prev->reading.thread, *to = &next->reading.thread;
-	uint64_t begin = host->cpu.switched, wait_ns = KT_UNKNOWN;
+	uint64_t begin = host->cpu.switched, since;
+	uint32_t waited_on = to->cpu;
 
 	host->previous = prev;
 	/* It may have had its turn on the blind CPU. */
 	if (host->replay->blind_cpus)
 		to->state = KT_ASLEEP;
-	if (kt_is_waiting(to, &host->cpu))
-		wait_ns = kt_elapsed(to->since, host->now);
+	since = kt_waiting_since(to, &host->cpu);
 	kt_switch(host, &host->cpu, from, edge->flags, to, edge->id);
 	if (from->kind != KT_THREAD_IDLE && begin != host->opened && begin != host->cpu.found)
 		tell(host, (struct kt_span){ .work = KT_DOING_TASK,
@@ -263,7 +322,9 @@ static void switch_to(struct kt_host *host, const struct kt_event *edge,
 					     .wait_ns = prev->wait_ns });
 	if (edge->flags == KT_LEAVE_DEAD && kt_thread_is_one(from))
 		retire(host->replay, prev);
-	start_turn(host, next, wait_ns);
+	start_turn(host, next, since == KT_NEVER ? KT_UNKNOWN : kt_elapsed(since, host->now));
+	if (host->blames)
+		blame_switch(host, since, waited_on);
 }
 
 static void queue_work(struct kt_host *host, uint64_t id)
@@ -304,7 +365,8 @@ static struct kt_host *host_of(struct kt_replay *replay, uint32_t cpu)
 
 	if (host) {
 		host->replay = replay;
-		host->cpu.number = cpu;
+		host->blames = replay->options.blames;
+		host->blamed_cpu = host->cpu.number = cpu;
 	}
 	return host;
 }
@@ -386,6 +448,12 @@ KT_INLINE void apply_edge(struct kt_host *host, const struct kt_event *edge)
 	case KT_EDGE_GAP:
 		close_cpu(host, edge->kind == KT_EDGE_GAP);
 		break;
+	case KT_EDGE_THROTTLED:
+		host->throttled_ns = edge->id;
+		break;
+	case KT_EDGE_CALLBACK:
+	case KT_EDGE_SEND:
+	case KT_EDGE_POLL:
 	case KT_EDGE_KINDS:
 		break;
 	}
@@ -421,13 +489,6 @@ bool kt_replay_event(struct kt_replay *replay, const struct kt_event *event)
 	return !replay->out_of_memory;
 }
 
-static struct kt_host *seeing_host(const struct kt_replay *replay, uint32_t cpu)
-{
-	struct kt_host *host = cpu < replay->hosts.count ? replay->hosts.at[cpu] : NULL;
-
-	return host && host->seeing ? host : NULL;
-}
-
 uint32_t kt_replay_doing(const struct kt_replay *replay, uint32_t cpu)
 {
 	struct kt_host *host = seeing_host(replay, cpu);
@@ -443,6 +504,13 @@ uint32_t kt_replay_doing(const struct kt_replay *replay, uint32_t cpu)
 	if (thread->kind == KT_THREAD_IRQ)
 		return thread->irq_row;
 	return thread->kind == KT_THREAD_IDLE ? KT_DOING_IDLE : KT_DOING_TASK;
+}
+
+bool kt_replay_is_inline(const struct kt_replay *replay, uint32_t cpu)
+{
+	const struct kt_host *host = seeing_host(replay, cpu);
+
+	return host && host->cpu.soft.vector.begin && host->cpu.soft.own;
 }
 
 const struct kt_open *kt_replay_irq(const struct kt_replay *replay, uint32_t cpu)

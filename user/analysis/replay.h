@@ -37,6 +37,10 @@ struct kt_replay_options {
 	/* May be NULL. False means that memory ran out. */
 	bool (*on_span)(void *context, const struct kt_span *span);
 	void *context;
+	bool blames; /* The tally gets what cgroups' toll and waits were due to. */
+	/* The same for each thread; or NULL. The time was lost on that CPU. */
+	bool (*on_blame)(void *context, const struct kt_replayed_thread *thread, uint32_t cpu,
+			 const struct kt_blamed *blamed);
 };
 
 struct kt_replay;
@@ -65,6 +69,8 @@ const struct kt_replayed_thread *kt_replay_thread_of(const struct kt_replay *rep
 
 /* What the CPU does below the hard IRQ level. */
 uint32_t kt_replay_doing(const struct kt_replay *replay, uint32_t cpu);
+/* Whether the open softirq runs by its thread's own call, or in ksoftirqd. */
+bool kt_replay_is_inline(const struct kt_replay *replay, uint32_t cpu);
 /* Its innermost hard IRQ and its thread. Either may be NULL. */
 const struct kt_open *kt_replay_irq(const struct kt_replay *replay, uint32_t cpu);
 const struct kt_replayed_thread *kt_replay_thread(const struct kt_replay *replay, uint32_t cpu);

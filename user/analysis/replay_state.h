@@ -10,6 +10,9 @@ struct kt_host {
 	uint64_t now;
 	bool seeing; /* Its edges are whole. */
 	bool lost_sight;
+	bool blames;
+	uint32_t blamed_cpu;
+	uint64_t throttled_ns; /* Of the wait that the next switch ends. */
 	bool was_blind; /* At some time since the last cut. */
 	uint64_t opened;
 	uint64_t counted; /* Its elapsed time is known up to here. */

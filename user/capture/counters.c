@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "capture/blames.h"
+
 struct seen_thread {
 	struct kt_thread_reading reading;
 	uint32_t round;
@@ -32,9 +34,8 @@ bool kt_counters_init(struct kt_counters *counters, struct kt_probes *probes,
 		.names = names,
 		.stats = KT_MAP_OF(struct kt_stat),
 		.threads = KT_MAP_OF(struct seen_thread),
-		.bills = KT_MAP_OF(struct kt_bill),
-		.waits = KT_MAP_OF(struct kt_cgroup_waits),
 	};
+	kt_cgroups_init(&counters->cgroups, names);
 	if (!kt_vec_reach(&counters->cpus, probes->cpus - 1))
 		return false;
 	read_steal(counters->cpus.at, probes->cpus);
@@ -46,8 +47,7 @@ void kt_counters_deinit(struct kt_counters *counters)
 	kt_census_deinit(&counters->census);
 	kt_map_clear(&counters->stats);
 	kt_map_clear(&counters->threads);
-	kt_map_clear(&counters->bills);
-	kt_map_clear(&counters->waits);
+	kt_cgroups_deinit(&counters->cgroups);
 	kt_vec_free(&counters->cpus);
 }
 
@@ -55,13 +55,6 @@ void kt_counters_deinit(struct kt_counters *counters)
 static uint32_t full_bank(const struct kt_counters *counters)
 {
 	return counters->probes->bank ^ 1;
-}
-
-/* Only a peak that is set is written, to stay off the cache lines of quiet rows. */
-static void clear_peak(struct kt_peak *peak)
-{
-	if (peak->ns)
-		*peak = (struct kt_peak){ 0 };
 }
 
 static bool read_row(struct kt_counters *counters, uint32_t index, struct kt_tally *tally)
@@ -73,8 +66,8 @@ static bool read_row(struct kt_counters *counters, uint32_t index, struct kt_tal
 	if (!row->stat.sums[KT_SUM_SELF_NS] && !row->stat.wall.count && !row->stat.wait.count)
 		return true;
 	now = row->stat;
-	clear_peak(&row->stat.wall.peak[bank]);
-	clear_peak(&row->stat.wait.peak[bank]);
+	kt_clear_peak(&row->stat.wall.peak[bank]);
+	kt_clear_peak(&row->stat.wait.peak[bank]);
 	work = kt_names_work(counters->names, index);
 	before = kt_map_get(&counters->stats, index);
 	if (work == KT_NONE || !before ||
@@ -85,7 +78,6 @@ static bool read_row(struct kt_counters *counters, uint32_t index, struct kt_tal
 	return true;
 }
 
-/* Of the rows that have been met. */
 bool kt_counters_name_queues(const struct kt_counters *counters)
 {
 	const struct kt_names *names = counters->names;
@@ -122,8 +114,8 @@ static bool read_slot(struct kt_counters *counters, uint32_t handle, struct kt_t
 		return false;
 	if (!probes->settings.bills)
 		return true;
-	clear_peak(&probes->slots[handle].thread.run_peak[bank]);
-	clear_peak(&probes->slots[handle].thread.bill.wait_peak[bank]);
+	kt_clear_peak(&probes->slots[handle].thread.run_peak[bank]);
+	kt_clear_peak(&probes->slots[handle].thread.bill.wait_peak[bank]);
 	seen = kt_map_get(&counters->threads,
 			  handle < probes->settings.slots ? kt_thread_key(&slot.id) : handle);
 	if (now.cgroup == KT_NONE || !seen ||
@@ -169,46 +161,9 @@ bool kt_counters_sweep(struct kt_counters *counters, struct kt_tally *tally)
 	kt_vec_each(key, &gone)
 		kt_map_remove(&counters->threads, *key);
 	kt_vec_free(&gone);
+	if (counters->probes->settings.bills)
+		kt_cgroups_retire(&counters->cgroups, &counters->census);
 	return ok;
-}
-
-static bool read_waits(struct kt_counters *counters, uint64_t place, struct kt_cgroup_tally *row)
-{
-	struct kt_cgroup_waits now = counters->probes->cgroup_waits[place];
-	struct kt_cgroup_waits *before = kt_map_get(&counters->waits, place);
-
-	if (!before)
-		return false;
-	kt_dist_add_buckets(&row->wait, now.buckets, before->buckets);
-	*before = now;
-	return true;
-}
-
-static bool read_cgroup(struct kt_counters *counters, uint32_t index, struct kt_tally *tally)
-{
-	struct kt_probes *probes = counters->probes;
-	struct kt_cgroup_tally *row = NULL;
-	uint32_t bank = full_bank(counters);
-
-	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++) {
-		struct kt_cgroup_bill *live = &probes->cgroup_bills[cpu * KT_CGROUPS + index];
-		struct kt_cgroup_bill now = *live;
-		struct kt_bill *before;
-		uint32_t cgroup;
-
-		if (!memcmp(&now.bill, &(struct kt_bill){ 0 }, sizeof(now.bill)))
-			continue;
-		clear_peak(&live->bill.wait_peak[bank]);
-		cgroup = kt_names_cgroup(counters->names, index);
-		before = kt_map_get(&counters->bills, cpu * KT_CGROUPS + index);
-		if (cgroup == KT_NONE || !before)
-			return false;
-		row = kt_tally_add_bill(tally, cgroup, &now.bill, before, bank);
-		if (!row || (now.waits >= KT_CGROUPS && !read_waits(counters, now.waits, row)))
-			return false;
-		*before = now.bill;
-	}
-	return !row || read_waits(counters, index, row);
 }
 
 static bool read_ledger(struct kt_counters *counters, struct kt_tally *tally)
@@ -238,8 +193,10 @@ static bool read_ledger(struct kt_counters *counters, struct kt_tally *tally)
 static void read_losses(struct kt_counters *counters, struct kt_tally *tally)
 {
 	const struct kt_probes *probes = counters->probes;
-	uint64_t now[KT_LOSSES] = { [KT_LOSS_SKIPPED] = kt_probes_skipped(probes),
-				    [KT_LOSS_RING_FULL] = kt_probes_notices_dropped(probes) };
+	struct kt_probe_counts counts = kt_probes_counts(probes);
+	uint64_t now[KT_LOSSES] = { [KT_LOSS_SKIPPED] = kt_probes_of_programs(probes).skipped,
+				    [KT_LOSS_RING_FULL] =
+					    counts.notices_dropped + counts.clues_dropped };
 
 	for (const struct kt_core *core = probes->cores; core < probes->cores + probes->cpus;
 	     core++) {
@@ -298,17 +255,17 @@ bool kt_counters_peek(struct kt_counters *counters, struct kt_tally *tally)
 bool kt_counters_read(struct kt_counters *counters, struct kt_tally *tally)
 {
 	const struct kt_probes *probes = counters->probes;
-	bool ok = true;
+	bool ok = true, has_threads = !probes->settings.bills || probes->settings.obituaries;
 
 	counters->round++;
 	tally->unfinished.count = 0;
 	for (uint32_t row = 0; row < probes->cpus * probes->settings.rows; row++)
 		ok = ok && read_row(counters, row, tally);
-	for (uint32_t handle = 0; handle < probes->all_slots; handle++)
+	for (uint32_t handle = 0; has_threads && handle < probes->all_slots; handle++)
 		ok = ok && read_slot(counters, handle, tally);
-	for (uint32_t index = 0; probes->settings.bills && index < KT_CGROUPS; index++)
-		if (!index || probes->cgroup_names[index].id)
-			ok = ok && read_cgroup(counters, index, tally);
+	if (probes->settings.bills)
+		ok = ok && kt_cgroups_read(&counters->cgroups, tally) &&
+		     kt_blames_read(counters->names, tally);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
 		ok = ok && read_soft_level(counters, cpu, tally);
 	return ok && kt_counters_peek(counters, tally);

@@ -8,7 +8,7 @@
 #ifndef KT_CAPTURE_COUNTERS_H
 #define KT_CAPTURE_COUNTERS_H
 
-#include "capture/census.h"
+#include "capture/cgroups.h"
 #include "model/tally.h"
 
 struct kt_counters {
@@ -18,8 +18,7 @@ struct kt_counters {
 	uint32_t round;
 	struct kt_map stats;
 	struct kt_map threads;
-	struct kt_map bills;
-	struct kt_map waits;
+	struct kt_cgroups cgroups;
 	KT_VEC(struct kt_cpu_tally) cpus;
 	uint64_t lost[KT_LOSSES];
 };

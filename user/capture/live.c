@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <malloc.h>
 
+#include "capture/blames.h"
 #include "capture/counters.h"
+#include "capture/irqs.h"
 #include "capture/procfs.h"
 #include "capture/stream.h"
 
@@ -25,6 +27,8 @@ struct kt_live {
 	struct kt_counters counters;
 	struct kt_stream stream;
 	struct ring_buffer *notices;
+	struct ring_buffer *clues; /* NULL unless causes are traced. */
+	uint64_t clues_until;
 	struct kt_sampler sampler;
 	struct kt_merge merge;
 	struct kt_feed feed;
@@ -50,16 +54,43 @@ static bool take_notices(struct kt_live *live)
 	return ring_buffer__consume(live->notices) >= 0;
 }
 
+/* Many CPUs can fill the ring as fast as it empties. */
+static int take_clue(void *context, void *data, size_t size)
+{
+	struct kt_live *live = context;
+	const struct kt_clue *clue = data;
+
+	(void)size;
+	if (!kt_stream_clue(&live->stream, clue))
+		return -ENOMEM;
+	return clue->time > live->clues_until ? -EAGAIN : 0;
+}
+
+static bool drain_stream(struct kt_live *live, uint64_t until)
+{
+	live->clues_until = until;
+	return kt_stream_drain(&live->stream, until) &&
+	       (!live->clues || ring_buffer__consume(live->clues) != -ENOMEM);
+}
+
 static bool create_probes(struct kt_live *live, struct kt_error *error)
 {
+	bool causes = live->plan.probes.needs & KT_NEED_CAUSES;
+
 	if (!kt_probes_load(&live->probes, &live->plan.probes, live->catalog, error))
 		return false;
 	live->notices = ring_buffer__new(live->probes.notices_fd, take_notice, live, NULL);
-	if (!live->notices)
+	if (causes)
+		live->clues = ring_buffer__new(live->probes.clues_fd, take_clue, live, NULL);
+	if (!live->notices || (causes && !live->clues))
 		return kt_fail(error, "cannot map the BPF ring buffer: %m");
 	/* To read them in the middle of a reading would let the tables run on for long. */
-	if (!live->probes.settings.can_name_functions)
+	if (causes || !live->probes.settings.can_name_functions)
 		kt_kallsyms_load_or_note(live->names.kallsyms, live->catalog);
+	live->names.describes_lines = causes || live->plan.probes.stream_only;
+	if ((live->names.describes_lines && !kt_irqs_find_devices(live->catalog)) ||
+	    (causes && !kt_catalog_add_fact(live->catalog, KT_FACT_TRACED, KT_EDGE_CALLBACK, "")))
+		return kt_no_memory(error);
 	/* Loading went through some tens of megabytes. */
 	malloc_trim(0);
 	if (live->plan.probes.stream && !kt_stream_announce_all(&live->stream, 0))
@@ -118,6 +149,7 @@ struct kt_live *kt_live_create(const struct kt_live_plan *plan, struct kt_catalo
 	live->names.probes = &live->probes;
 	live->names.catalog = catalog;
 	live->names.kallsyms = kallsyms;
+	live->names.functions = KT_MAP_OF(uint32_t);
 	live->stream = (struct kt_stream){ &live->probes, &live->names, &live->merge, 0 };
 	kt_tally_init(&live->gathering);
 	if ((plan->trace && !create_probes(live, error)) ||
@@ -134,6 +166,7 @@ void kt_live_destroy(struct kt_live *live)
 		return;
 	kt_sampler_deinit(&live->sampler);
 	ring_buffer__free(live->notices);
+	ring_buffer__free(live->clues);
 	kt_counters_deinit(&live->counters);
 	kt_names_deinit(&live->names);
 	kt_probes_deinit(&live->probes);
@@ -165,7 +198,8 @@ bool kt_live_start(struct kt_live *live, struct kt_error *error)
 		if (!kt_counters_init(&live->counters, &live->probes, &live->names))
 			return kt_no_memory(error);
 		live->started = mean_time(&live->probes, true);
-		if (!kt_census_init(&live->counters.census, &live->names, live->started, error))
+		if (!live->plan.probes.cgroups_only &&
+		    !kt_census_init(&live->counters.census, &live->names, live->started, error))
 			return false;
 	}
 	live->gathering.start = live->last_read = live->started;
@@ -185,7 +219,8 @@ static bool read_tables(struct kt_live *live, enum kt_cut cut, struct kt_error *
 	if (!take_notices(live) || !kt_counters_read(&live->counters, tally) ||
 	    !take_notices(live) || !kt_counters_sweep(&live->counters, tally))
 		return kt_no_memory(error);
-	if (!kt_census_read(&live->counters.census, tally, error) ||
+	if ((!live->plan.probes.cgroups_only &&
+	     !kt_census_read(&live->counters.census, tally, error)) ||
 	    !kt_cpus_of_host(&online, "online", error))
 		return false;
 	for (uint32_t cpu = 0; cpu < online.end; cpu++)
@@ -205,6 +240,41 @@ static bool advance(struct kt_live *live, uint64_t drained, struct kt_error *err
 	return kt_feed_advance(&live->feed, drained, &live->complete) || kt_no_memory(error);
 }
 
+bool kt_live_is_crowded(const struct kt_live *live)
+{
+	return live->plan.trace && (kt_cgroups_are_crowded(&live->counters.cgroups) ||
+				    kt_blames_are_crowded(&live->probes));
+}
+
+void kt_live_each_cgroup(struct kt_live *live, void (*each)(void *context, const char *path),
+			 void *context)
+{
+	for (uint32_t index = 1; index < KT_CGROUPS; index++) {
+		uint32_t cgroup = kt_cgroups_has_threads(&live->counters.cgroups, index) ?
+					  kt_names_cgroup(&live->names, index) :
+					  KT_NONE;
+
+		if (cgroup != KT_NONE)
+			each(context, kt_intern_at(&live->catalog->cgroups, cgroup));
+	}
+}
+
+void kt_live_forget_cgroups(struct kt_live *live)
+{
+	kt_catalog_forget_cgroups(live->catalog);
+	memset(live->names.cgroups, 0, sizeof(live->names.cgroups));
+}
+
+uint64_t kt_live_memory(const struct kt_live *live)
+{
+	return kt_probes_memory(&live->probes);
+}
+
+uint64_t kt_live_run_ns(const struct kt_live *live)
+{
+	return kt_probes_of_programs(&live->probes).run_ns;
+}
+
 bool kt_live_poll(struct kt_live *live, struct kt_error *error)
 {
 	uint64_t now = kt_now();
@@ -212,12 +282,12 @@ bool kt_live_poll(struct kt_live *live, struct kt_error *error)
 	if (live->plan.trace) {
 		if (!take_notices(live))
 			return kt_no_memory(error);
-		if (now - live->last_read > READ_EVERY &&
+		if ((now - live->last_read > READ_EVERY || kt_live_is_crowded(live)) &&
 		    !read_tables(live, KT_CUT_INTERVAL, error))
 			return false;
 	}
 	if (live->plan.trace && live->plan.probes.stream) {
-		if (!kt_stream_drain(&live->stream, now - SETTLING))
+		if (!drain_stream(live, now - SETTLING))
 			return kt_no_memory(error);
 		if (!kt_stream_mend(&live->stream, error))
 			return false;
@@ -262,8 +332,7 @@ bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct
 		return false;
 	/* The last edges may be the first of some work. */
 	if (live->plan.trace && live->plan.probes.stream &&
-	    (!kt_stream_drain(&live->stream, UINT64_MAX) ||
-	     !kt_counters_name_queues(&live->counters)))
+	    (!drain_stream(live, UINT64_MAX) || !kt_counters_name_queues(&live->counters)))
 		return kt_no_memory(error);
 	return true;
 }

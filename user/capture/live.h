@@ -58,6 +58,10 @@ void kt_live_take_losses(struct kt_live *live, struct kt_tally *tally);
 /* Of the sampling alone. Fails only for lack of memory. */
 bool kt_live_pause(struct kt_live *live, bool paused);
 
+/* The bytes of the BPF maps; and the programs' run time, if kernel.bpf_stats_enabled is set. */
+uint64_t kt_live_memory(const struct kt_live *live);
+uint64_t kt_live_run_ns(const struct kt_live *live);
+
 uint64_t kt_live_period(const struct kt_live *live);
 /* Poll early when this is readable. It may be -1. */
 int kt_live_fd(const struct kt_live *live);

@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+#include "capture/irqs.h"
+#include "capture/runtimes.h"
+
 #define NAME_OF(vector) #vector,
 
 void kt_names_deinit(struct kt_names *names)
 {
 	kt_vec_free(&names->works);
+	kt_map_clear(&names->functions);
 }
 
 /* A work function's address is its first byte, so any other hit would be a false name. */
@@ -70,8 +74,51 @@ uint32_t kt_names_new_work(struct kt_names *names, uint32_t row)
 			if (local >= settings->region_start[level])
 				work.form = others[level];
 	}
+	if (names->describes_lines && work.irq != KT_NONE &&
+	    !kt_irqs_describe(names->catalog, &work))
+		return KT_NONE;
 	*known = kt_catalog_add_work(names->catalog, &work) + 1;
 	return *known - 1;
+}
+
+/* The backlog takes what loopback, veth and RPS hand over, and belongs to no device. */
+uint32_t kt_names_cause(struct kt_names *names, const struct kt_clue *clue)
+{
+	struct kt_work work = { KT_FORM_CAUSE, KT_NONE, clue->function, clue->device };
+	uint32_t *known;
+
+	if (*clue->device)
+		return kt_catalog_add_work(names->catalog, &work);
+	known = kt_map_get(&names->functions, clue->function ?: clue->kind);
+	if (!known)
+		return KT_NONE;
+	if (!*known) {
+		work.name = clue->function	       ? look_up_function(names, clue->function) :
+			    clue->kind == KT_EDGE_POLL ? KT_BACKLOG :
+							 "reschedule";
+		*known = kt_catalog_add_work(names->catalog, &work) + 1;
+	}
+	return *known - 1;
+}
+
+/* A stream has 16 bits for a cgroup's number. */
+static uint32_t add_cgroup(struct kt_names *names, const char *path)
+{
+	struct kt_catalog *catalog = names->catalog;
+	uint32_t number = kt_intern_find(&catalog->cgroups, path, strlen(path));
+	char name[KT_CGROUP_NAME_SIZE];
+
+	if (number != KT_NONE)
+		return number;
+	if (names->probes->settings.cpu_edges && catalog->cgroups.strings.count >= UINT16_MAX - 1) {
+		kt_catalog_note(catalog, "there have been over 65,000 cgroups, and later ones "
+					 "count as " KT_OTHER);
+		path = KT_OTHER;
+	}
+	number = kt_intern(&catalog->cgroups, path, strlen(path));
+	if (number == KT_NONE || !strcmp(kt_runtime_name(path, name), path))
+		return number;
+	return kt_catalog_add_fact(catalog, KT_FACT_CGROUP_NAME, number, name) ? number : KT_NONE;
 }
 
 uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index)
@@ -82,6 +129,9 @@ uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index)
 
 	if (names->cgroups[index])
 		return names->cgroups[index] - 1;
+	/* A wait can reach back to the tenure of a cgroup that has been retired. */
+	if (index && !names->probes->cgroup_names[index].id)
+		return add_cgroup(names, KT_OTHER);
 	if (index) {
 		name = names->probes->cgroup_names[index];
 		end = stpcpy(end, name.whole ? "" : "...");
@@ -94,7 +144,7 @@ uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index)
 			end = stpcpy(stpcpy(end, "/"), name.names + left);
 		}
 	}
-	number = kt_intern(&names->catalog->cgroups, path, strlen(path));
+	number = add_cgroup(names, path);
 	names->cgroups[index] = number + 1;
 	return number;
 }

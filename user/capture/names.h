@@ -11,6 +11,8 @@ struct kt_names {
 	struct kt_kallsyms *kallsyms;
 	KT_VEC(uint32_t) works; /* By row: the catalog's number plus one, or 0. */
 	uint32_t cgroups[KT_CGROUPS]; /* The same. */
+	struct kt_map functions; /* The same, by the address of a cause. */
+	bool describes_lines;
 };
 
 void kt_names_deinit(struct kt_names *names);
@@ -19,6 +21,7 @@ void kt_names_deinit(struct kt_names *names);
 uint32_t kt_names_new_work(struct kt_names *names, uint32_t row);
 /* `id` is a copy, and is changed. */
 uint32_t kt_names_described(struct kt_names *names, struct kt_row_name *id);
+uint32_t kt_names_cause(struct kt_names *names, const struct kt_clue *clue);
 uint32_t kt_names_cgroup(struct kt_names *names, uint32_t index);
 
 static inline uint32_t kt_names_work(struct kt_names *names, uint32_t row)

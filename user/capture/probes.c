@@ -41,6 +41,7 @@ static void size_tables(struct kt_probes *probes, const struct kt_probe_plan *pl
 		settings->cpu_edges += settings->ring_edges[level];
 	}
 	settings->slots = MIN(kt_power_of_two(MAX(MIN_SLOTS, 2 * threads_on_host())), MAX_SLOTS);
+	settings->blame_sums = kt_power_of_two(MAX(512, 8192 / probes->cpus));
 	probes->all_slots = settings->slots + probes->cpus * KT_CPU_SLOTS;
 }
 
@@ -58,9 +59,15 @@ static void size_maps(struct kt_probes *probes, unsigned int needs)
 		bpf_map__set_max_entries(bpf->maps.work_marks, WORK_MARKS + cpus * 256);
 	if (settings->cpu_edges)
 		bpf_map__set_max_entries(bpf->maps.edges, cpus * settings->cpu_edges);
-	bpf_map__set_max_entries(bpf->maps.notices, settings->bills || settings->cpu_edges ?
+	bpf_map__set_max_entries(bpf->maps.notices, settings->obituaries || settings->cpu_edges ?
 							    kt_power_of_two(MIB + cpus * MIB / 32) :
 							    (uint32_t)getpagesize());
+	if (needs & KT_NEED_CAUSES)
+		bpf_map__set_max_entries(bpf->maps.clues,
+					 kt_power_of_two(3 * MIB + cpus * MIB / 8));
+	if (settings->blames && settings->figures)
+		bpf_map__set_max_entries(bpf->maps.blame_sums,
+					 kt_blame_region(cpus, 0, 0) * settings->blame_sums);
 	if (!settings->bills)
 		return;
 	bpf_map__set_max_entries(bpf->maps.cgroup_names, KT_CGROUPS);
@@ -89,10 +96,11 @@ static bool map_tables(struct kt_probes *probes, const struct kt_probe_plan *pla
 
 #define MAP(name) (probes->name = map_table(probes, bpf->maps.name))
 	if (!MAP(cores) || !MAP(rows) || !MAP(slots) || !MAP(cgroup_names) || !MAP(cgroup_bills) ||
-	    !MAP(cgroup_waits) || !MAP(edges))
+	    !MAP(cgroup_waits) || !MAP(blame_sums) || !MAP(edges))
 		return false;
 #undef MAP
 	probes->notices_fd = bpf_map__fd(bpf->maps.notices);
+	probes->clues_fd = bpf_map__fd(bpf->maps.clues);
 	probes->marks_fd = plan->needs & KT_NEED_QUEUEING ? bpf_map__fd(bpf->maps.work_marks) : -1;
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++) {
 		struct kt_slot *own = &probes->slots[probes->settings.slots + cpu * KT_CPU_SLOTS];
@@ -162,6 +170,8 @@ static bool prepare(struct kt_probes *probes, const struct kt_probe_plan *plan,
 	settings->figures = !plan->stream_only;
 	settings->switches = needs & KT_NEED_SWITCHES;
 	settings->bills = needs & KT_NEED_TASKS;
+	settings->blames = needs & KT_NEED_BLAME;
+	settings->obituaries = settings->bills && !plan->cgroups_only;
 	settings->wakes = needs & KT_NEED_WAKEUPS;
 	settings->all_threads = settings->bills || features.preemptible_softirqs;
 	settings->command_pid = plan->command_pid;
@@ -239,25 +249,46 @@ bool kt_probes_cut(struct kt_probes *probes, enum kt_cut cut, struct kt_error *e
 	return true;
 }
 
-uint64_t kt_probes_skipped(const struct kt_probes *probes)
+struct kt_program_counts kt_probes_of_programs(const struct kt_probes *probes)
 {
+	struct kt_program_counts counts = { 0 };
 	struct bpf_program *program;
-	uint64_t skipped = 0;
 
 	bpf_object__for_each_program(program, probes->skeleton->obj) {
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
 
-		if (bpf_program__autoload(program) &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-			skipped += info.recursion_misses;
+		if (!bpf_program__autoload(program) ||
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			continue;
+		counts.skipped += info.recursion_misses;
+		counts.run_ns += info.run_time_ns;
 	}
-	return skipped;
+	return counts;
 }
 
-uint64_t kt_probes_notices_dropped(const struct kt_probes *probes)
+struct kt_probe_counts kt_probes_counts(const struct kt_probes *probes)
 {
-	return KT_READ(probes->skeleton->bss->notices_dropped);
+	const struct ktoll_bpf__bss *counts = probes->skeleton->bss;
+
+	return (struct kt_probe_counts){ KT_READ(counts->notices_dropped),
+					 KT_READ(counts->clues_dropped),
+					 KT_READ(counts->cgroups_claimed) };
+}
+
+uint64_t kt_probes_memory(const struct kt_probes *probes)
+{
+	uint64_t bytes = 0;
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, probes->skeleton->obj)
+	{
+		KT_AUTO_FREE char *info = kt_read_text("/proc/self/fdinfo/%d", bpf_map__fd(map));
+		const char *line = info ? strstr(info, "memlock:") : NULL;
+
+		bytes += line ? strtoull(line + strlen("memlock:"), NULL, 10) : 0;
+	}
+	return bytes;
 }
 
 bool kt_probes_is_queued(const struct kt_probes *probes, const struct kt_work_mark *mark,

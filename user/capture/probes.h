@@ -40,8 +40,10 @@ struct kt_probes {
 	struct kt_cgroup_name *cgroup_names;
 	struct kt_cgroup_bill *cgroup_bills;
 	struct kt_cgroup_waits *cgroup_waits;
+	struct kt_blame_sum *blame_sums;
 	struct kt_edge *edges;
 	int notices_fd;
+	int clues_fd;
 	int marks_fd; /* -1 if queueing is not traced. */
 	struct bpf_link *stalled_threads; /* An iterator, or NULL. */
 };
@@ -55,13 +57,34 @@ bool kt_probes_cut_cpu(struct kt_probes *probes, enum kt_cut cut, uint32_t cpu,
 		       struct kt_error *error);
 bool kt_probes_cut(struct kt_probes *probes, enum kt_cut cut, struct kt_error *error);
 
-/* How often the kernel has skipped a program because it was running already. */
-uint64_t kt_probes_skipped(const struct kt_probes *probes);
-uint64_t kt_probes_notices_dropped(const struct kt_probes *probes);
+/* What the kernel says of the programs. */
+struct kt_program_counts {
+	uint64_t skipped; /* Because one was running already. */
+	uint64_t run_ns; /* It counts only while kernel.bpf_stats_enabled is set. */
+};
+
+/* What the programs have counted, on all CPUs. */
+struct kt_probe_counts {
+	uint64_t notices_dropped;
+	uint64_t clues_dropped;
+	uint64_t cgroups_claimed;
+};
+
+struct kt_program_counts kt_probes_of_programs(const struct kt_probes *probes);
+struct kt_probe_counts kt_probes_counts(const struct kt_probes *probes);
+/* The bytes of the maps. */
+uint64_t kt_probes_memory(const struct kt_probes *probes);
 
 /* Whether the marked struct is still on a list of work to do. If so, names its function. */
 bool kt_probes_is_queued(const struct kt_probes *probes, const struct kt_work_mark *mark,
 			 struct kt_row_name *work);
+
+/* Only a peak that is set is written, to stay off the cache lines of quiet rows. */
+static inline void kt_clear_peak(struct kt_peak *peak)
+{
+	if (peak->ns)
+		*peak = (struct kt_peak){ 0 };
+}
 
 /* Copies a slot as it was at one moment. False if it holds no thread. */
 bool kt_probes_read_slot(const struct kt_probes *probes, uint32_t handle, struct kt_slot *copy);

@@ -54,6 +54,15 @@ static const struct group groups[] = {
 	{ .tracepoints = { "cgroup_attach_task" },
 	  .lost = "a running thread's move to another cgroup shows only at its next switch",
 	  .need = KT_NEED_TASKS },
+	{ PAIR("hrtimer_expire"), .lost = "hrtimers' callbacks are unknown",
+	  .need = KT_NEED_CAUSES },
+	{ PAIR("timer_expire"), .lost = "timers' callbacks are unknown", .need = KT_NEED_CAUSES },
+	{ PAIR("csd_function"), .lost = "the functions that IPIs call are unknown",
+	  .need = KT_NEED_CAUSES },
+	{ .tracepoints = { "csd_queue_cpu", "ipi_send_cpu" },
+	  .lost = "the senders of IPIs are unknown",
+	  .need = KT_NEED_CAUSES },
+	{ .tracepoints = { "napi_poll" }, .lost = "", .need = KT_NEED_CAUSES },
 };
 
 unsigned int kt_needs_of_classes(unsigned int classes)
@@ -64,7 +73,7 @@ unsigned int kt_needs_of_classes(unsigned int classes)
 		[KT_CLASS_WORKQUEUE] = KT_NEED_SWITCHES | KT_NEED_QUEUEING,
 		/* A raise tells toll from inline time. */
 		[KT_CLASS_SCHED] = KT_NEED_SWITCHES | KT_NEED_TASKS | KT_NEED_WAKEUPS |
-				   KT_NEED_TURNS | KT_NEED_RAISES,
+				   KT_NEED_TURNS | KT_NEED_RAISES | KT_NEED_BLAME,
 	};
 	unsigned int needs = 0;
 

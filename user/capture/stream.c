@@ -26,6 +26,19 @@ bool kt_stream_notice(struct kt_stream *stream, const struct kt_notice *notice)
 						 .detail = news });
 }
 
+bool kt_stream_clue(struct kt_stream *stream, const struct kt_clue *clue)
+{
+	struct kt_event event = { .time = clue->time,
+				  .cpu = clue->cpu,
+				  .type = KT_EVENT_EDGE,
+				  .kind = clue->kind,
+				  .flags = clue->flags,
+				  .arg = kt_names_cause(stream->names, clue),
+				  .id = clue->id & KT_EDGE_ID_MASK };
+
+	return event.arg != KT_NONE && kt_merge_push(stream->merge, KT_LANE_CLUES, &event);
+}
+
 bool kt_stream_announce_all(struct kt_stream *stream, uint64_t time)
 {
 	struct kt_slot slot;
@@ -97,7 +110,7 @@ static bool has_room(const struct kt_probes *probes, const struct kt_core *core)
 bool kt_stream_mend(struct kt_stream *stream, struct kt_error *error)
 {
 	struct kt_probes *probes = stream->probes;
-	uint64_t dropped = kt_probes_notices_dropped(probes);
+	uint64_t dropped = kt_probes_counts(probes).notices_dropped;
 	bool stale = dropped != stream->notices_dropped;
 
 	stream->notices_dropped = dropped;

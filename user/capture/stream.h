@@ -9,7 +9,7 @@
 #include "model/merge.h"
 
 /* Among events of one time, those of a lower lane leave the merge first. */
-enum { KT_LANE_PAST, KT_LANE_NOTICES, KT_LANE_CPUS };
+enum { KT_LANE_PAST, KT_LANE_NOTICES, KT_LANE_CLUES, KT_LANE_CPUS };
 #define KT_LANE_SAMPLES KT_LEVELS
 
 static inline uint32_t kt_lane(uint32_t cpu, uint32_t level)
@@ -26,6 +26,7 @@ struct kt_stream {
 
 /* Announces every thread in the table, as of `time`. These three fail only for lack of memory. */
 bool kt_stream_announce_all(struct kt_stream *stream, uint64_t time);
+bool kt_stream_clue(struct kt_stream *stream, const struct kt_clue *clue);
 bool kt_stream_notice(struct kt_stream *stream, const struct kt_notice *notice);
 /* Takes the edges from before `until`. */
 bool kt_stream_drain(struct kt_stream *stream, uint64_t until);

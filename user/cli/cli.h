@@ -116,6 +116,7 @@ struct cli_command {
 	unsigned int classes; /* When -k is not given. */
 	unsigned int vital; /* Classes that it cannot do without. */
 	enum kt_wanted_samples samples; /* Of a recording. */
+	bool shows_cgroups; /* Even when the user does not ask about them. */
 	bool live; /* When nothing says where the data comes from. */
 	const struct cli_sort_key *sort_keys;
 	const char *sort; /* When -s is not given. */

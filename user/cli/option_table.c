@@ -59,7 +59,7 @@ const struct cli_option cli_options[] = {
 	{ "pid", 'p', "PIDS", CLI_THREADS, "only these processes' tasks and samples",
 	  TO(ids, filter.pids) },
 	{ "tid", 't', "TIDS", CLI_THREADS, "the same, for threads", TO(ids, filter.tids) },
-	{ "cgroup", 'G', "PATH", CLI_THREADS, "the same, for a cgroup and those below it",
+	{ "cgroup", 'G', "PATH", CLI_THREADS, "the same, for a cgroup or container and all below",
 	  TO(cgroup, filter) },
 	{ "command-only", 0, NULL, CLI_THREADS, "the same, for COMMAND and its children",
 	  TO(flag, filter.command_only) },
@@ -134,7 +134,8 @@ const struct cli_option cli_options[] = {
 	  TO(patterns, filter.functions) },
 
 	{ "sort", 's', "KEYS", CLI_TABLES, "sort by these", TO(sort, page) },
-	{ "by", 0, "KEYS", CLI_TABLES | CLI_STAT, "one line for each of these", TO(by, page) },
+	{ "by", 0, "KEYS", CLI_TABLES | CLI_STAT | CLI_SPANS, "one line for each of these",
+	  TO(by, page) },
 	{ "limit", 0, "LINES", CLI_TABLES, "lines of each text table; 0 for all",
 	  TO(limit, page.limit) },
 	{ "percent-limit", 0, "N", CLI_PROFILE, "only lines with this share or more",

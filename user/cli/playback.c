@@ -49,9 +49,7 @@ static bool fit_request(struct playback *playback, struct kt_error *error)
 	struct kt_filter *filter = &request->filter;
 	unsigned int vital = request->command->vital ?: filter->classes;
 
-	if ((filter->cgroup ||
-	     (request->command == &cli_profile && request->page.by & KT_BY_CGROUP)) &&
-	    !contents->has_cgroups)
+	if (kt_is_about_cgroups(&request->page, filter) && !contents->has_cgroups)
 		return kt_fail(error, "--cgroup: only ktoll's own recordings of kernel work tell "
 				      "of cgroups");
 	filter->command_only &= contents->has_command || !playback->is_baseline;

@@ -14,11 +14,13 @@ void cli_plan_classes(struct cli_request *request, struct kt_live_plan *plan)
 	 * Kernel work belongs to no task, so all that these filters can narrow is the
 	 * tasks' rows.
 	 */
-	if (kt_filter_has_threads(&request->filter) &&
+	if (kt_filter_has_threads(&request->filter) && !request->filter.cgroup &&
 	    !(request->filter.classes & KT_BIT(KT_CLASS_SCHED)))
 		cli_say("note: kernel work is shown for the whole host; add -k sched for the tasks "
 			"that you named");
-	plan->probes.needs = kt_needs_of_classes(request->filter.classes);
+	plan->probes.needs = kt_needs_of_classes(request->filter.classes) & ~KT_NEED_BLAME;
+	if (kt_is_about_cgroups(&request->page, &request->filter))
+		plan->probes.needs |= kt_needs_of_classes(KT_BIT(KT_CLASS_SCHED));
 }
 
 const struct cli_command cli_report = {
@@ -29,7 +31,7 @@ const struct cli_command cli_report = {
 	.classes = KT_KERNEL_CLASSES,
 	.sort_keys = cli_work_sort_keys,
 	.sort = "self",
-	.by = KT_BY_CLASS | KT_BY_WORK | KT_BY_CPU,
+	.by = KT_BY_CLASS | KT_BY_WORK | KT_BY_CPU | KT_BY_CGROUP,
 	.plan = cli_plan_classes,
 	.print = kt_view_report,
 	.run = cli_run_view,

@@ -14,10 +14,12 @@ const struct cli_command cli_summary = {
 	.groups = CLI_VIEW | CLI_TABLES | CLI_HISTOGRAMS | CLI_SAMPLES,
 	.classes = KT_KERNEL_CLASSES,
 	.samples = KT_CPU_SAMPLES,
+	.shows_cgroups = true,
 	.live = true,
 	.sort_keys = cli_work_sort_keys,
 	.sort = "self",
-	.by = KT_BY_CLASS | KT_BY_WORK | KT_BY_CPU | KT_BY_THREAD | KT_BY_PROCESS | KT_BY_COMM,
+	.by = KT_BY_CLASS | KT_BY_WORK | KT_BY_CPU | KT_BY_THREAD | KT_BY_PROCESS | KT_BY_COMM |
+	      KT_BY_CGROUP,
 	.plan = plan,
 	.print = kt_view_summary,
 	.run = cli_run_view,

@@ -2,8 +2,9 @@
 
 static void plan(struct cli_request *request, struct kt_live_plan *plan)
 {
-	plan->probes.needs = kt_needs_of_classes(request->filter.classes) | KT_NEED_SWITCHES |
-			     KT_NEED_TASKS;
+	plan->probes.needs =
+		(kt_needs_of_classes(request->filter.classes) | KT_NEED_SWITCHES | KT_NEED_TASKS) &
+		~KT_NEED_BLAME;
 	plan->probes.stream = true;
 	plan->sample = request->call_chains;
 	plan->sampling.kernel_frames_only = true;
@@ -16,6 +17,7 @@ const struct cli_command cli_timehist = {
 	.groups = CLI_VIEW | CLI_SAMPLES | CLI_SPANS,
 	.classes = KT_KERNEL_CLASSES,
 	.samples = KT_SPAN_SAMPLES,
+	.by = KT_BY_CGROUP,
 	.plan = plan,
 	.run = cli_run_view,
 };

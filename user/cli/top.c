@@ -21,6 +21,7 @@ const struct cli_command cli_top = {
 	.groups = CLI_VIEW | CLI_TABLES | CLI_HISTOGRAMS,
 	.classes = KT_BIT(KT_CLASSES) - 1,
 	.vital = KT_BIT(KT_CLASS_SCHED),
+	.shows_cgroups = true,
 	.live = true,
 	.sort_keys = sort_keys,
 	.sort = "rate",

@@ -61,6 +61,9 @@ bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 			  by & KT_BY_DATA_ADDRESS, request->page.branches },
 	};
 
+	replay.blames = source->carried && !(viewer->catalog.lacks & KT_LACKS_CGROUPS) && !spans &&
+			(request->command->shows_cgroups ||
+			 kt_is_about_cgroups(&request->page, &request->filter));
 	profile.keys.data = profile.sampling.has_data_addresses &&
 			    (!by || by & (KT_BY_DATA | KT_BY_DATA_ADDRESS));
 	viewer->result.source = source->name;

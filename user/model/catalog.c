@@ -16,6 +16,7 @@ static const struct {
 	[KT_FORM_BH_WORK] = { "bh_work", KT_CLASS_WORKQUEUE, " (BH)" },
 	[KT_FORM_WORK] = { "work", KT_CLASS_WORKQUEUE, "" },
 	[KT_FORM_THREAD] = { "thread", KT_CLASS_SCHED, "" },
+	[KT_FORM_CAUSE] = { "cause", KT_CLASS_IRQ, "" },
 };
 
 void kt_catalog_forget_cgroups(struct kt_catalog *catalog)

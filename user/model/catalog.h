@@ -32,11 +32,13 @@ enum kt_form {
 	KT_FORM_BH_WORK,
 	KT_FORM_WORK,
 	KT_FORM_THREAD,
+	KT_FORM_CAUSE, /* A callback or a device that lies behind other work. It has no spans. */
 };
 
 /* The name of whatever overflowed a table. */
 #define KT_OTHER "[other]"
 #define KT_UNNAMED "[unknown]"
+#define KT_BACKLOG "[backlog]"
 
 struct kt_work {
 	enum kt_form form;
@@ -65,7 +67,7 @@ enum kt_fact_kind {
 	KT_FACT_CGROUP_NAME,
 	/* The subject of these is an IRQ's number. */
 	KT_FACT_DEVICE,
-	KT_FACT_BUS,
+
 	KT_FACT_DRIVER,
 	KT_FACT_INTERFACE,
 	KT_FACT_AFFINITY,

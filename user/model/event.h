@@ -66,7 +66,8 @@ struct kt_task_news {
 /* The kinds of edge whose `arg` is a work. */
 #define KT_KINDS_WITH_ROWS                                                                  \
 	(KT_BIT(KT_EDGE_IRQ_BEGIN) | KT_BIT(KT_EDGE_KICK) | KT_BIT(KT_EDGE_SOFTIRQ_BEGIN) | \
-	 KT_BIT(KT_EDGE_ITEM_BEGIN) | KT_BIT(KT_EDGE_WORK_BEGIN) | KT_BIT(KT_EDGE_RESUME))
+	 KT_BIT(KT_EDGE_ITEM_BEGIN) | KT_BIT(KT_EDGE_WORK_BEGIN) | KT_BIT(KT_EDGE_RESUME) | \
+	 KT_BIT(KT_EDGE_CALLBACK) | KT_BIT(KT_EDGE_SEND) | KT_BIT(KT_EDGE_POLL))
 
 struct kt_event {
 	uint64_t time;

@@ -214,6 +214,19 @@ struct kt_cgroup_tally *kt_tally_add_bill(struct kt_tally *tally, uint32_t cgrou
 	return row;
 }
 
+bool kt_tally_add_blame(struct kt_tally *tally, struct kt_blamed more)
+{
+	struct kt_blamed *row =
+		kt_map_get(&tally->blames,
+			   (uint64_t)more.blame << 60 | (uint64_t)more.cgroup << 30 | more.taker);
+
+	if (!row)
+		return false;
+	more.ns += row->ns;
+	*row = more;
+	return true;
+}
+
 bool kt_tally_add_unfinished(struct kt_tally *tally, const struct kt_thread_reading *reading,
 			     uint32_t job, uint64_t now)
 {

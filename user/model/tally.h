@@ -120,6 +120,8 @@ struct kt_cgroup_tally *kt_tally_add_bill(struct kt_tally *tally, uint32_t cgrou
 					  const struct kt_bill *now, const struct kt_bill *before,
 					  uint32_t bank);
 
+bool kt_tally_add_blame(struct kt_tally *tally, struct kt_blamed more);
+
 /*
  * Call it before the figures are read. A wait in progress is added and later taken back, which can
  * leave a sum below zero if its thread moved to another row in between.

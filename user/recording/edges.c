@@ -9,7 +9,7 @@ enum { NUMBER_LOW, NUMBER_HIGH, STEP_LOW, STEP_HIGH };
 #define LONG_STEP 0xffff
 #define MOST_FOR_ONE (KT_EDGE_PLANES + sizeof(uint64_t) + sizeof(struct kt_distinct))
 
-_Static_assert(KT_EDGE_KINDS == 21 && KT_EDGE_SWITCH == 13, "recordings hold the kinds' numbers");
+_Static_assert(KT_EDGE_KINDS == 25 && KT_EDGE_SWITCH == 13, "recordings hold the kinds' numbers");
 
 static size_t size_of(const struct kt_edge_packer *packer)
 {

@@ -140,7 +140,7 @@ static enum outcome take_name(struct kt_own *own, const struct kt_item *item)
 
 	switch (item->kind) {
 	case KT_ITEM_WORK:
-		if (item->work.form >= KT_FORM_THREAD)
+		if (item->work.form == KT_FORM_THREAD || item->work.form > KT_FORM_CAUSE)
 			return DAMAGED;
 		return number_it(
 			&own->works,

@@ -53,10 +53,12 @@ static uint32_t group_of(struct kt_groups *groups, const struct kt_stack *stack)
 		.data_address = by & KT_BY_DATA_ADDRESS ? stack->data_address : KT_UNKNOWN,
 	};
 
-	if (by & KT_BY_CGROUP)
-		group.cgroup = stack->cgroup == KT_NONE ?
-				       KT_UNNAMED :
-				       kt_intern_at(&catalog->cgroups, stack->cgroup);
+	if (by & KT_BY_CGROUP) {
+		struct kt_cgroup_label cgroup = kt_label_cgroup(catalog, stack->cgroup);
+
+		group.cgroup = cgroup.path ?: KT_UNNAMED;
+		group.cgroup_name = cgroup.name ?: KT_UNNAMED;
+	}
 	return by & KT_BY_WORK && !group.work ? KT_NONE :
 						kt_intern(&groups->all, &group, sizeof(group));
 }

@@ -13,6 +13,7 @@ struct kt_group {
 	const char *work;
 	uint64_t cpu;
 	const char *cgroup;
+	const char *cgroup_name;
 	uint64_t pid;
 	uint64_t tid;
 	const char *comm;
@@ -21,22 +22,23 @@ struct kt_group {
 };
 
 /* For a line that has a `group`. */
-#define KT_GROUP_FIELDS(line)                                                                  \
-	KT_FIELD(line, "event", "", group.event, KT_TEXT, KT_IF_KNOWN),                        \
-		KT_FIELD(line, "work", "WORK", group.work, KT_TEXT, KT_IF_KNOWN),              \
-		KT_FIELD(line, "cpu", "CPU", group.cpu, KT_ID, KT_IF_KNOWN),                   \
-		KT_FIELD(line, "cgroup", "CGROUP", group.cgroup, KT_TEXT, KT_IF_KNOWN),        \
-		KT_FIELD(line, "pid", "PID", group.pid, KT_ID, KT_IF_KNOWN),                   \
-		KT_FIELD(line, "tid", "TID", group.tid, KT_ID, KT_IF_KNOWN),                   \
-		KT_FIELD(line, "comm", "COMMAND", group.comm, KT_TEXT, KT_IF_KNOWN),           \
-		KT_FIELD(line, "data", "DATA", group.data, KT_TEXT, KT_IF_KNOWN),              \
-		KT_FIELD(line, "data_address", "DATA ADDRESS", group.data_address, KT_ADDRESS, \
+#define KT_GROUP_FIELDS(line)                                                                     \
+	KT_FIELD(line, "event", "", group.event, KT_TEXT, KT_IF_KNOWN),                           \
+		KT_FIELD(line, "work", "WORK", group.work, KT_TEXT, KT_IF_KNOWN),                 \
+		KT_FIELD(line, "cpu", "CPU", group.cpu, KT_ID, KT_IF_KNOWN),                      \
+		KT_FIELD(line, "cgroup", "", group.cgroup, KT_TEXT, KT_IF_KNOWN),                 \
+		KT_FIELD(line, "cgroup_name", "CGROUP", group.cgroup_name, KT_TEXT, KT_IF_KNOWN), \
+		KT_FIELD(line, "pid", "PID", group.pid, KT_ID, KT_IF_KNOWN),                      \
+		KT_FIELD(line, "tid", "TID", group.tid, KT_ID, KT_IF_KNOWN),                      \
+		KT_FIELD(line, "comm", "COMMAND", group.comm, KT_TEXT, KT_IF_KNOWN),              \
+		KT_FIELD(line, "data", "DATA", group.data, KT_TEXT, KT_IF_KNOWN),                 \
+		KT_FIELD(line, "data_address", "DATA ADDRESS", group.data_address, KT_ADDRESS,    \
 			 KT_IF_KNOWN)
 
-#define KT_GROUP_COLUMNS                                                                   \
-	{ "cpu" }, { "work" }, { "cgroup" }, { "pid" }, { "tid" }, { "comm" }, { "data" }, \
-	{                                                                                  \
-		"data_address"                                                             \
+#define KT_GROUP_COLUMNS                                                                        \
+	{ "cpu" }, { "work" }, { "cgroup_name" }, { "pid" }, { "tid" }, { "comm" }, { "data" }, \
+	{                                                                                       \
+		"data_address"                                                                  \
 	}
 
 /* A stack that has samples, as a view sees it. */

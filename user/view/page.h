@@ -68,6 +68,31 @@ static inline uint64_t kt_result_duration(const struct kt_result *result)
 	return kt_elapsed(result->tally->start, result->tally->end);
 }
 
+/* The user asked about cgroups, so the page tells what they lost their time to. */
+static inline bool kt_is_about_cgroups(const struct kt_page *page, const struct kt_filter *filter)
+{
+	return page->by & KT_BY_CGROUP || filter->cgroup;
+}
+
+/* Text shows the name alone. */
+struct kt_cgroup_label {
+	const char *path;
+	const char *name;
+};
+
+#define KT_CGROUP_FIELDS(line, member, key, title)                \
+	KT_FIELD(line, key, "", member.path, KT_TEXT, KT_ALWAYS), \
+		KT_FIELD(line, key "_name", title, member.name, KT_TEXT, KT_ALWAYS)
+
+static inline struct kt_cgroup_label kt_label_cgroup(const struct kt_catalog *catalog,
+						     uint32_t cgroup)
+{
+	if (cgroup == KT_NONE || catalog->lacks & KT_LACKS_CGROUPS)
+		return (struct kt_cgroup_label){ 0 };
+	return (struct kt_cgroup_label){ kt_intern_at(&catalog->cgroups, cgroup),
+					 kt_cgroup_name(catalog, cgroup) };
+}
+
 static inline size_t kt_page_limit(const struct kt_page *page, size_t usual)
 {
 	return page->limit ? page->limit : usual;

@@ -9,7 +9,7 @@ struct line {
 	uint64_t pid;
 	uint64_t tid;
 	const char *comm;
-	const char *cgroup;
+	struct kt_cgroup_label cgroup;
 	uint64_t threads;
 	struct kt_thread_tally sum;
 	double percent;
@@ -18,11 +18,13 @@ struct line {
 	uint64_t p50_wait_ns;
 	uint64_t p99_wait_ns;
 	const struct kt_dist *waits;
+	struct kt_waited waited;
 };
 
 #define FIELD(...) KT_FIELD(struct line, __VA_ARGS__)
 #define CHARGE(key, title, charge) FIELD(key, title, sum.charges[charge], KT_DURATION, KT_ALWAYS)
 #define BEHIND(key, kind) CHARGE("behind." key, "", KT_CHARGE_BEHIND_NS + (kind)-1)
+#define WAITED(member, title) FIELD("waited." #member, title, waited.member, KT_DURATION, KT_ALWAYS)
 #define BILL_FIELDS                                                                                \
 	CHARGE("self_ns", "SELF", KT_CHARGE_SELF_NS),                                              \
 		CHARGE("wait_ns", "WAIT", KT_CHARGE_WAIT_NS),                                      \
@@ -39,7 +41,7 @@ static const struct kt_field task_fields[] = {
 	FIELD("pid", "PID", pid, KT_ID, KT_ALWAYS),
 	FIELD("tid", "TID", tid, KT_ID, KT_ALWAYS),
 	FIELD("comm", "COMMAND", comm, KT_TEXT, KT_ALWAYS),
-	FIELD("cgroup", "CGROUP", cgroup, KT_TEXT, KT_ALWAYS),
+	KT_CGROUP_FIELDS(struct line, cgroup, "cgroup", "CGROUP"),
 	FIELD("threads", "THREADS", threads, KT_NUMBER, KT_IF_KNOWN),
 	BILL_FIELDS,
 	FIELD("runs", "RUNS", sum.runs, KT_NUMBER, KT_ALWAYS),
@@ -47,10 +49,16 @@ static const struct kt_field task_fields[] = {
 };
 
 static const struct kt_field cgroup_fields[] = {
-	FIELD("path", "CGROUP", cgroup, KT_TEXT, KT_ALWAYS),
+	FIELD("path", "", cgroup.path, KT_TEXT, KT_ALWAYS),
+	FIELD("name", "CGROUP", cgroup.name, KT_TEXT, KT_ALWAYS),
 	BILL_FIELDS,
 	FIELD("p50_wait_ns", "WAIT P50", p50_wait_ns, KT_DURATION, KT_ALWAYS),
 	FIELD("p99_wait_ns", "WAIT P99", p99_wait_ns, KT_DURATION, KT_ALWAYS),
+	WAITED(own_ns, "OWN"),
+	WAITED(neighbours_ns, "NEIGHBOURS"),
+	WAITED(kernel_ns, "KERNEL"),
+	WAITED(idle_ns, "IDLE"),
+	WAITED(throttled_ns, "THROTTLED"),
 	FIELD("wait_histogram", "", waits, KT_HISTOGRAM, KT_ALWAYS),
 	{ 0 },
 };
@@ -79,13 +87,8 @@ static void mark_unknown(struct line *line, unsigned int lacks)
 		charges[KT_CHARGE_BEHIND_NS + i] = KT_UNKNOWN;
 	line->behind_ns = line->max_wait_ns = line->p50_wait_ns = line->p99_wait_ns = KT_UNKNOWN;
 	line->waits = NULL;
-}
-
-static const char *path_of(const struct kt_result *result, uint32_t cgroup)
-{
-	return cgroup == KT_NONE || result->catalog->lacks & KT_LACKS_CGROUPS ?
-		       NULL :
-		       kt_intern_at(&result->catalog->cgroups, cgroup);
+	line->waited =
+		(struct kt_waited){ KT_UNKNOWN, KT_UNKNOWN, KT_UNKNOWN, KT_UNKNOWN, KT_UNKNOWN };
 }
 
 /* The number of the line that a thread goes to. Threads outside our pid namespace have no pid. */
@@ -104,7 +107,7 @@ static bool add_tasks(struct kt_table *table, const struct kt_result *result, un
 	KT_CLEANUP(kt_intern_clear) struct kt_intern groups = { 0 };
 
 	kt_vec_each(thread, &result->tally->threads) {
-		const char *cgroup = path_of(result, thread->cgroup);
+		struct kt_cgroup_label cgroup = kt_label_cgroup(result->catalog, thread->cgroup);
 		struct line *line;
 		uint32_t number;
 
@@ -117,7 +120,9 @@ static bool add_tasks(struct kt_table *table, const struct kt_result *result, un
 		line = number == KT_NONE ? NULL : kt_table_reach(table, number);
 		if (!line)
 			return false;
-		line->cgroup = !line->comm || line->cgroup == cgroup ? cgroup : NULL;
+		line->cgroup = !line->comm || line->cgroup.path == cgroup.path ?
+				       cgroup :
+				       (struct kt_cgroup_label){ 0 };
 		if (!line->comm || thread->id.tid == thread->id.pid)
 			line->comm = thread->id.comm;
 		line->pid = thread->id.pid && by != KT_BY_COMM ? thread->id.pid : KT_UNKNOWN;
@@ -129,11 +134,13 @@ static bool add_tasks(struct kt_table *table, const struct kt_result *result, un
 	return true;
 }
 
-static bool add_cgroups(struct kt_table *table, const struct kt_result *result)
+static bool add_cgroups(struct kt_table *table, const struct kt_result *result,
+			const struct kt_blames *blames)
 {
 	static const uint64_t nothing[KT_CHARGES];
 
 	kt_map_each(const struct kt_cgroup_tally, cgroup, &result->tally->cgroups) {
+		const struct kt_waited *waited = kt_map_find(&blames->waited, cgroup->cgroup);
 		struct line *line;
 
 		if (!memcmp(cgroup->charges, nothing, sizeof(nothing)) ||
@@ -142,7 +149,9 @@ static bool add_cgroups(struct kt_table *table, const struct kt_result *result)
 		line = kt_table_reach(table, table->count);
 		if (!line)
 			return false;
-		line->cgroup = path_of(result, cgroup->cgroup);
+		line->cgroup = kt_label_cgroup(result->catalog, cgroup->cgroup);
+		if (waited)
+			line->waited = *waited;
 		memcpy(line->sum.charges, cgroup->charges, sizeof(cgroup->charges));
 		line->sum.wait_peak = cgroup->wait.peak;
 		line->p50_wait_ns = kt_dist_percentile(&cgroup->wait, 50);
@@ -160,11 +169,14 @@ bool kt_payers_init(struct kt_payers *payers, const struct kt_result *result, un
 
 	payers->tasks = KT_TABLE_OF(struct line, task_fields);
 	payers->cgroups = KT_TABLE_OF(struct line, cgroup_fields);
+	if (!kt_blames_init(&payers->blames, result))
+		return false;
 	if (lacks & KT_LACKS_SWITCHES)
 		return true;
 	if (!add_tasks(&payers->tasks, result,
 		       by & KT_BY_THREAD ? 0 : by & (KT_BY_PROCESS | KT_BY_COMM)) ||
-	    (!(lacks & KT_LACKS_CGROUPS) && !add_cgroups(&payers->cgroups, result)))
+	    (!(lacks & KT_LACKS_CGROUPS) &&
+	     !add_cgroups(&payers->cgroups, result, &payers->blames)))
 		return false;
 	for (size_t i = 0; i < payers->tasks.count; i++)
 		mark_unknown(kt_table_line(&payers->tasks, i), lacks);
@@ -179,12 +191,20 @@ void kt_payers_deinit(struct kt_payers *payers)
 {
 	kt_table_deinit(&payers->tasks);
 	kt_table_deinit(&payers->cgroups);
+	kt_blames_deinit(&payers->blames);
 }
 
 bool kt_payers_json(const struct kt_page *page, const struct kt_payers *payers)
 {
 	return kt_json_table(page, "tasks", &payers->tasks) &&
-	       kt_json_table(page, "cgroups", &payers->cgroups);
+	       kt_payers_json_of_cgroups(page, payers);
+}
+
+bool kt_payers_json_of_cgroups(const struct kt_page *page, const struct kt_payers *payers)
+{
+	return kt_json_table(page, "cgroups", &payers->cgroups) &&
+	       kt_json_table(page, "tolls", &payers->blames.tolls) &&
+	       kt_json_table(page, "neighbours", &payers->blames.neighbours);
 }
 
 void kt_payers_print_tasks(const struct kt_page *page, const char *heading,
@@ -202,34 +222,54 @@ void kt_payers_print_tasks(const struct kt_page *page, const char *heading,
 		{ "wait_ns" },
 		{ "behind_ns", 5 },
 		{ "max_wait_ns", 6 },
-		{ "cgroup", 7 },
+		{ "cgroup_name", 7 },
 		{ 0 },
 	};
 
 	kt_print_table(page, heading, &payers->tasks, columns, limit);
 }
 
+void kt_payers_print_histograms(const struct kt_page *page, const struct kt_payers *payers,
+				size_t limit)
+{
+	for (size_t i = 0; page->histograms && i < MIN(limit, payers->cgroups.count); i++) {
+		const struct line *line = kt_table_line(&payers->cgroups, i);
+
+		kt_print_histogram(page, line->cgroup.name, "run-queue wait", line->waits);
+	}
+}
+
 void kt_payers_print_cgroups(const struct kt_page *page, const char *heading,
 			     const struct kt_payers *payers, size_t limit)
 {
 	static const struct kt_text_column columns[] = {
-		{ "path" },
-		{ "percent", 1 },
-		{ "self_ns" },
-		{ "toll_ns" },
-		{ "inline_ns", 3 },
-		{ "wait_ns" },
-		{ "behind_ns", 4 },
-		{ "p50_wait_ns", 6 },
-		{ "p99_wait_ns", 2 },
-		{ "max_wait_ns", 5 },
-		{ 0 },
+		{ "name" },	      { "percent", 1 },
+		{ "self_ns" },	      { "toll_ns" },
+		{ "inline_ns", 3 },   { "wait_ns" },
+		{ "behind_ns", 4 },   { "waited.throttled_ns", 3 },
+		{ "p50_wait_ns", 6 }, { "p99_wait_ns", 2 },
+		{ "max_wait_ns", 5 }, { 0 },
 	};
 
 	kt_print_table(page, heading, &payers->cgroups, columns, limit);
-	for (size_t i = 0; page->histograms && i < MIN(limit, payers->cgroups.count); i++) {
-		const struct line *line = kt_table_line(&payers->cgroups, i);
+	kt_payers_print_histograms(page, payers, limit);
+}
 
-		kt_print_histogram(page, line->cgroup, "run-queue wait", line->waits);
-	}
+void kt_payers_print_waits(const struct kt_page *page, const struct kt_payers *payers, size_t limit)
+{
+	static const struct kt_text_column columns[] = {
+		{ "name" },
+		{ "wait_ns", 2 },
+		{ "p50_wait_ns", 4 },
+		{ "p99_wait_ns" },
+		{ "waited.own_ns" },
+		{ "waited.neighbours_ns" },
+		{ "waited.throttled_ns" },
+		{ "waited.kernel_ns", 1 },
+		{ "waited.idle_ns", 3 },
+		{ 0 },
+	};
+
+	kt_print_table(page, "Why cgroups waited", &payers->cgroups, columns, limit);
+	kt_blames_print_neighbours(page, &payers->blames, limit);
 }

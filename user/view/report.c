@@ -1,5 +1,6 @@
 /* The report and latency views: one table of work, with the columns of run time or of wait. */
 #include "view/json.h"
+#include "view/payers.h"
 #include "view/text.h"
 #include "view/unfinished.h"
 #include "view/works.h"
@@ -73,22 +74,37 @@ static bool show(const struct kt_page *page, const struct kt_result *result, boo
 	const struct kt_text_column *columns = waits ? wait_columns : run_columns;
 	KT_CLEANUP(kt_works_deinit) struct kt_works works = { 0 };
 	KT_CLEANUP(kt_table_deinit) struct kt_table open = { 0 };
+	KT_CLEANUP(kt_payers_deinit) struct kt_payers payers = { 0 };
 	size_t limit = kt_page_limit(page, KT_NO_LIMIT);
+	bool of_cgroups = kt_is_about_cgroups(page, result->filter);
 
-	if (!kt_works_init(&works, result, page->by ? page->by : KT_BY_WORK | KT_BY_CPU) ||
+	if (!kt_works_init(&works, result, page->by & ~KT_BY_CGROUP ?: KT_BY_WORK | KT_BY_CPU) ||
+	    (of_cgroups &&
+	     !kt_payers_init(&payers, result, KT_BY_COMM,
+			     (const char *const[]){ waits ? "wait_ns" : "toll_ns", NULL })) ||
 	    !kt_unfinished_init(&open, page, result, result->filter->classes))
 		return false;
 	kt_table_sort(&works.table, page->sort);
 	if (page->format == KT_FORMAT_JSON)
 		return kt_json_head(page, result) && kt_json_table(page, "rows", &works.table) &&
+		       (!of_cgroups || kt_payers_json_of_cgroups(page, &payers)) &&
 		       kt_json_table(page, "unfinished", &open) && kt_json_end(page);
 	if (waits && works.table.count)
 		keep_those_that_waited(&works.table);
 	kt_print_head(page, result);
-	kt_print_table(page, NULL, &works.table, columns, limit);
+	if (page->by == KT_BY_CGROUP)
+		works.table.count = 0;
+	else
+		kt_print_table(page, NULL, &works.table, columns, limit);
 	if (page->totals && !print_totals(page, result, columns))
 		return false;
 	kt_works_print_histograms(page, &works, limit, !waits, waits);
+	if (of_cgroups && waits) {
+		kt_payers_print_waits(page, &payers, limit);
+		kt_payers_print_histograms(page, &payers, limit);
+	} else if (of_cgroups) {
+		kt_blames_print_tolls(page, &payers.blames, limit);
+	}
 	kt_unfinished_print(page, &open);
 	kt_print_foot(page, result);
 	return true;

@@ -107,6 +107,8 @@ static bool print_text(const struct kt_page *page, const struct kt_result *resul
 		       struct parts *parts)
 {
 	bool has_tasks = !(result->catalog->lacks & KT_LACKS_SWITCHES);
+	bool of_cgroups = kt_is_about_cgroups(page, result->filter);
+	size_t limit = kt_page_limit(page, SHORT_LINES);
 
 	kt_print_head(page, result);
 	if (has_tasks && !kt_ledger_print(page, &parts->ledger, result->catalog->lacks,
@@ -115,12 +117,16 @@ static bool print_text(const struct kt_page *page, const struct kt_result *resul
 	print_works(page, &parts->works);
 	if (result->profile && !print_insides(page, result, &parts->hotspots))
 		return false;
+	has_tasks &= (page->by & (KT_BY_CGROUP | KT_BY_THREAD | KT_BY_PROCESS | KT_BY_COMM)) !=
+		     KT_BY_CGROUP;
 	if (has_tasks)
-		kt_payers_print_tasks(page, "Who paid", &parts->payers,
-				      kt_page_limit(page, SHORT_LINES));
-	if (parts->payers.cgroups.count > 1)
-		kt_payers_print_cgroups(page, NULL, &parts->payers,
-					kt_page_limit(page, SHORT_LINES));
+		kt_payers_print_tasks(page, "Who paid", &parts->payers, limit);
+	if (of_cgroups || parts->payers.cgroups.count > 1)
+		kt_payers_print_cgroups(page, has_tasks ? NULL : "Who paid", &parts->payers, limit);
+	if (of_cgroups) {
+		kt_blames_print_tolls(page, &parts->payers.blames, limit);
+		kt_payers_print_waits(page, &parts->payers, limit);
+	}
 	kt_unfinished_print(page, &parts->open);
 	kt_print_foot(page, result);
 	return true;

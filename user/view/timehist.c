@@ -13,6 +13,7 @@ struct line {
 	uint64_t wait_ns;
 	uint64_t tid;
 	const char *comm;
+	struct kt_cgroup_label cgroup;
 };
 
 struct sampled {
@@ -32,13 +33,15 @@ static const struct kt_field fields[] = {
 	FIELD("wait_ns", "WAIT", wait_ns, KT_DURATION),
 	FIELD("tid", "TID", tid, KT_ID),
 	FIELD("comm", "ON THREAD", comm, KT_TEXT),
+	KT_FIELD(struct line, "cgroup", "", cgroup.path, KT_TEXT, KT_IF_KNOWN),
+	KT_FIELD(struct line, "cgroup_name", "CGROUP", cgroup.name, KT_TEXT, KT_IF_KNOWN),
 	{ 0 },
 };
 
 void kt_timehist_init(struct kt_timehist *timehist, const struct kt_page *page,
 		      const struct kt_result *result, uint64_t least_ns)
 {
-	static const struct kt_text_column columns[] = {
+	const struct kt_text_column columns[] = {
 		{ "start_ns", 0, 15 },
 		{ "end_ns", 5, 15 },
 		{ "cpu", 0, 3 },
@@ -49,6 +52,7 @@ void kt_timehist_init(struct kt_timehist *timehist, const struct kt_page *page,
 		{ "wait_ns", 0, 7 },
 		{ "tid", 4, 7 },
 		{ "comm", 3, 15 },
+		{ page->by & KT_BY_CGROUP ? "cgroup_name" : NULL, 0, 32 },
 		{ 0 },
 	};
 
@@ -191,6 +195,8 @@ bool kt_timehist_span(struct kt_timehist *timehist, const struct kt_span *span)
 		return false;
 	if (!line.label.class)
 		return true;
+	if (timehist->page->by & KT_BY_CGROUP && thread->thread.kind != KT_THREAD_IDLE)
+		line.cgroup = kt_label_cgroup(result->catalog, thread->cgroup);
 	sample = kt_map_find(&timehist->samples, sample_key(span->work, span->cpu));
 	if (sample && sample->time >= span->begin)
 		return print_with_stack(timehist, &line, sample->stack);

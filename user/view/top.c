@@ -28,6 +28,10 @@ bool kt_view_top(const struct kt_page *page, const struct kt_result *result)
 		kt_payers_print_tasks(page, "Tasks", &payers, limit);
 	if (page->by ? page->by & KT_BY_CGROUP : !(result->catalog->lacks & KT_LACKS_CGROUPS))
 		kt_payers_print_cgroups(page, "Cgroups", &payers, limit);
+	if (kt_is_about_cgroups(page, result->filter)) {
+		kt_blames_print_tolls(page, &payers.blames, limit);
+		kt_payers_print_waits(page, &payers, limit);
+	}
 	kt_unfinished_print(page, &open);
 	kt_print_foot(page, result);
 	return true;

@@ -17,6 +17,9 @@ KT_INLINE uint32_t kt_host_local_row(struct kt_host *host, uint32_t row);
 KT_INLINE struct kt_bill *kt_host_cgroup_bill(struct kt_host *host, uint16_t cgroup);
 KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill, uint16_t cgroup,
 				     uint64_t ns);
+/* Whether toll and waits are booked to their causes, and what books them. */
+KT_INLINE bool kt_host_blames(const struct kt_host *host);
+KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key, uint64_t ns);
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end);
 
 /* A time, and how much the upper levels had been charged by then. */

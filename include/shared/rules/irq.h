@@ -2,7 +2,7 @@
 #ifndef KT_SHARED_RULES_IRQ_H
 #define KT_SHARED_RULES_IRQ_H
 
-#include "shared/rules/host.h"
+#include "shared/rules/blame.h"
 
 /* The innermost hard IRQ that has a slot; there must be one. */
 KT_INLINE struct kt_open *kt_irq_top(struct kt_cpu *cpu)
@@ -18,6 +18,7 @@ KT_INLINE struct kt_stat *kt_irq_charge(struct kt_host *host, struct kt_cpu *cpu
 	uint64_t ns = kt_advance(&cpu->irq_mark, now);
 
 	cpu->irq_ns += ns;
+	kt_blame_toll(host, cpu, KT_LEVEL_IRQ, kt_irq_top(cpu)->row, ns);
 	return kt_span_charge(host, kt_irq_top(cpu), ns);
 }
 

@@ -9,7 +9,7 @@
 #ifndef KT_SHARED_RULES_SOFT_H
 #define KT_SHARED_RULES_SOFT_H
 
-#include "shared/rules/host.h"
+#include "shared/rules/blame.h"
 
 KT_INLINE uint64_t kt_raise(struct kt_host *host, struct kt_cpu *cpu, struct kt_raise *raise)
 {
@@ -74,6 +74,8 @@ KT_INLINE struct kt_stat *kt_soft_charge(struct kt_host *host, struct kt_cpu *cp
 	uint64_t ns = kt_advance(&cpu->soft_mark, at->now - at->irq_ns);
 
 	cpu->soft_ns[cpu->soft.own & 1] += ns;
+	if (kt_host_blames(host) && !cpu->soft.own)
+		kt_blame_toll(host, cpu, KT_LEVEL_SOFT, innermost->row, ns);
 	return kt_span_charge(host, innermost, ns);
 }
 
@@ -111,6 +113,8 @@ KT_INLINE uint64_t kt_softirq_begin(struct kt_host *host, struct kt_cpu *cpu,
 	cpu->soft_mark = now - irq_ns;
 	cpu->soft.off_cpu_ns = 0;
 	cpu->soft.own = (own && raised >= cpu->switched) || cpu->thread_kind == KT_THREAD_SOFTIRQ;
+	if (kt_host_blames(host) && KT_RARELY(cpu->thread_kind == KT_THREAD_SOFTIRQ))
+		kt_tenure_of_work(host, cpu, row, now);
 	kt_span_begin(host, cpu, &cpu->soft.vector, row, now,
 		      raised ? kt_elapsed(raised, now) : KT_UNKNOWN);
 	return now;

@@ -260,6 +260,18 @@ KT_INLINE uint64_t kt_switch(struct kt_host *host, struct kt_cpu *cpu, struct kt
 	return now;
 }
 
+/* For a thread that no switch has brought. */
+KT_INLINE void kt_seat_found(struct kt_host *host, struct kt_cpu *cpu, struct kt_thread *thread,
+			     uint32_t handle, uint64_t now)
+{
+	kt_thread_seat(cpu, thread, handle, now);
+	thread->state = KT_RUNNING;
+	thread->cpu = cpu->number;
+	if (thread->job.begin)
+		thread->job.row = kt_host_local_row(host, thread->job.row);
+	kt_tenure_of_thread(host, cpu, thread, now);
+}
+
 /*
  * The CPU turns out to run `thread` and not `believed`: the kernel did not report a switch. When
  * that was is not known, so the time that has yet to be charged goes to the thread that is there.
@@ -273,11 +285,7 @@ KT_INLINE uint64_t kt_found(struct kt_host *host, struct kt_cpu *cpu, struct kt_
 		believed->state = KT_ASLEEP;
 	cpu->found = now;
 	cpu->missed_switches += !(flags & KT_FOUND_OFFLINE);
-	kt_thread_seat(cpu, thread, handle, now);
-	thread->state = KT_RUNNING;
-	thread->cpu = cpu->number;
-	if (thread->job.begin)
-		thread->job.row = kt_host_local_row(host, thread->job.row);
+	kt_seat_found(host, cpu, thread, handle, now);
 	return now;
 }
 
@@ -294,11 +302,7 @@ KT_INLINE uint64_t kt_open(struct kt_host *host, struct kt_cpu *cpu, struct kt_t
 	cpu->thread_mark = at.now - kt_above_threads(&at);
 	cpu->toll_mark = at.irq_ns + at.soft_ns[0];
 	cpu->inline_mark = at.soft_ns[1];
-	kt_thread_seat(cpu, thread, handle, at.now);
-	thread->state = KT_RUNNING;
-	thread->cpu = cpu->number;
-	if (thread->job.begin)
-		thread->job.row = kt_host_local_row(host, thread->job.row);
+	kt_seat_found(host, cpu, thread, handle, at.now);
 	return at.now;
 }
 
@@ -314,6 +318,8 @@ KT_INLINE struct kt_instant kt_settle(struct kt_host *host, struct kt_cpu *cpu,
 	if (cpu->irq_depth || cpu->soft.vector.begin)
 		at = kt_settle_above(host, cpu, at.now);
 	kt_thread_charge(host, cpu, thread, &at);
+	if (kt_host_blames(host))
+		kt_blame_own_waits(host, cpu);
 	return at;
 }
 

@@ -75,6 +75,7 @@ KT_INLINE uint64_t kt_work_begin(struct kt_host *host, struct kt_cpu *cpu, struc
 	worker->kind = KT_THREAD_WORKER;
 	worker->worked = 1;
 	worker->job_off_cpu_ns = 0;
+	kt_tenure_of_work(host, cpu, row, at.now);
 	kt_span_begin(host, cpu, &worker->job, row, at.now,
 		      kt_work_take(host, mark, row, start, at.now));
 	return at.now;
