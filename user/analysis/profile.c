@@ -142,12 +142,11 @@ static enum verdict begin_stack(struct kt_profile *profile, uint32_t cpu, uint32
 {
 	const struct kt_profile_options *options = &profile->options;
 	const struct kt_filter *filter = options->filter;
-	struct kt_sampled_thread thread =
-		kt_sampled_thread(options->replay, &profile->binaries.tasks, cpu, sample);
+	struct kt_sampled_thread thread = kt_sampled_thread(
+		options->replay, &profile->binaries.tasks, &options->sampling, cpu, sample);
 	struct kt_stack *stack = profile->scratch;
 	char number[16] = KT_UNNAMED;
 
-	thread.id.of_command |= options->sampling.of_command;
 	if (!thread.comm && sample && sample->tid)
 		snprintf(number, sizeof(number), ":%d", (int)sample->tid);
 	thread.comm = thread.comm ?: number;

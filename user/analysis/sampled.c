@@ -2,7 +2,8 @@
 
 /* perf gives the id 0 to the idle task, and also to any thread outside our pid namespace. */
 struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
-					   const struct kt_tasks *tasks, uint32_t cpu,
+					   const struct kt_tasks *tasks,
+					   const struct kt_sampling *sampling, uint32_t cpu,
 					   const struct kt_sample *sample)
 {
 	const struct kt_replayed_thread *replayed =
@@ -23,6 +24,7 @@ struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
 	} else if (sample) {
 		thread.id = (struct kt_identity){ .pid = sample->pid, .tid = sample->tid };
 	}
+	thread.id.of_command |= sampling->of_command;
 	if (!thread.comm &&
 	    (replayed ? replayed->reading.thread.kind == KT_THREAD_IDLE : sample && !sample->tid))
 		thread.comm = "swapper";

@@ -4,6 +4,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/replay.h"
+#include "model/sampling.h"
 #include "model/tasks.h"
 
 struct kt_sampled_thread {
@@ -15,7 +16,8 @@ struct kt_sampled_thread {
 
 /* `replay` is NULL if kernel work is not traced, and `sample` for one that is inferred. */
 struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
-					   const struct kt_tasks *tasks, uint32_t cpu,
+					   const struct kt_tasks *tasks,
+					   const struct kt_sampling *sampling, uint32_t cpu,
 					   const struct kt_sample *sample);
 
 static inline bool kt_filter_sampled(const struct kt_filter *filter,

@@ -7,6 +7,7 @@
 #define KT_PERF_MAGIC "PERFILE2"
 #define KT_PIPE_HEADER_SIZE 16
 #define KT_FILE_HEADER_SIZE 104
+#define KT_SECTION_SIZE 16
 #define KT_RECORD_HEADER_SIZE 8
 #define KT_RECORD_MAX 65535
 /* perf 6.1 refuses a file with larger attrs. */

@@ -10,7 +10,6 @@
 #include "perfdata/header.h"
 
 #define MAGIC_SIZE 8
-#define SECTION_SIZE 16
 /* Before there were features. */
 #define OLD_HEADER_SIZE 72
 #define ATTR_SIZE_MAX 4096
@@ -81,7 +80,7 @@ static bool read_attrs(struct kt_file *file, struct section all, uint64_t step,
 		return kt_fail(error, "cannot read byte %" PRIu64 ": %m", all.offset);
 	for (uint64_t at = 0; at + step <= all.size; at += step) {
 		struct kt_cursor cursor = { bytes + at, step, file->swap };
-		struct kt_bytes attr = kt_cursor_bytes(&cursor, 1, step - SECTION_SIZE);
+		struct kt_bytes attr = kt_cursor_bytes(&cursor, 1, step - KT_SECTION_SIZE);
 		struct section where = read_section(&cursor);
 		KT_AUTO_FREE char *ids = NULL;
 
@@ -118,17 +117,17 @@ static bool read_features(struct kt_file *file, uint64_t table, struct kt_error 
 {
 	for (unsigned int number = 0; number < KT_FEATURES; number++) {
 		struct kt_feature *feature = &file->features[number];
-		struct section entry = { table, SECTION_SIZE }, where = { 0 };
+		struct section entry = { table, KT_SECTION_SIZE }, where = { 0 };
 		KT_AUTO_FREE char *bytes = NULL;
 		struct kt_error cause;
 
 		if (!feature->present)
 			continue;
-		table += SECTION_SIZE;
+		table += KT_SECTION_SIZE;
 		bytes = is_inside(file, entry) ? load(file, entry) : NULL;
 		if (bytes)
 			where = read_section(
-				&(struct kt_cursor){ bytes, SECTION_SIZE, file->swap });
+				&(struct kt_cursor){ bytes, KT_SECTION_SIZE, file->swap });
 		*feature = (struct kt_feature){ bytes && is_inside(file, where), where.offset,
 						where.size };
 		if (!feature->present)
@@ -159,7 +158,7 @@ static bool read_header(struct kt_file *file, uint64_t size, struct kt_error *er
 	attrs = read_section(&cursor);
 	records = read_section(&cursor);
 	read_section(&cursor);
-	if (step < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || step > ATTR_SIZE_MAX)
+	if (step < PERF_ATTR_SIZE_VER0 + KT_SECTION_SIZE || step > ATTR_SIZE_MAX)
 		return kt_fail(error, "at byte 16: no event's attr takes %" PRIu64 " bytes", step);
 	if (attrs.offset < size || attrs.size / step > KT_ATTRS_MAX || attrs.offset > INT64_MAX / 2)
 		return kt_fail(error, "at byte 24: the events cannot be where the header puts "

@@ -10,8 +10,7 @@
 #include "base/util.h"
 #include "model/tasks.h"
 
-#define SECTION_SIZE 16
-#define ATTR_STEP (KT_ATTR_SIZE + SECTION_SIZE)
+#define ATTR_STEP (KT_ATTR_SIZE + KT_SECTION_SIZE)
 #define DISK_RESERVE_MAX (64ULL * 1024 * 1024)
 
 /* The descriptor that the path stands for, or -1. */
@@ -249,7 +248,7 @@ uint64_t kt_writer_tail(const struct kt_writer *writer)
 	uint64_t size = 0;
 
 	for (int i = 0; !writer->is_pipe && i < KT_FEATURES; i++)
-		size += writer->features[i].count ? SECTION_SIZE + writer->features[i].count : 0;
+		size += writer->features[i].count ? KT_SECTION_SIZE + writer->features[i].count : 0;
 	return size;
 }
 
@@ -262,7 +261,7 @@ bool kt_writer_finish(struct kt_writer *writer, struct kt_error *error)
 		return true;
 	add_file_header(&header, writer, writer->size - writer->data_start);
 	for (int i = 0; i < KT_FEATURES; i++)
-		offset += writer->features[i].count ? SECTION_SIZE : 0;
+		offset += writer->features[i].count ? KT_SECTION_SIZE : 0;
 	for (const struct kt_buffer *feature = writer->features;
 	     feature < writer->features + KT_FEATURES; feature++) {
 		if (feature->count)

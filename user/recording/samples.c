@@ -83,11 +83,10 @@ static bool add_sample(struct kt_sample_keeper *keeper, struct kt_chunk *chunk,
 		       const struct kt_record *record)
 {
 	const struct kt_sample *sample = event->sample;
-	struct kt_sampled_thread thread =
-		kt_sampled_thread(keeper->replay, &keeper->binaries.tasks, event->cpu, sample);
+	struct kt_sampled_thread thread = kt_sampled_thread(keeper->replay, &keeper->binaries.tasks,
+							    keeper->sampling, event->cpu, sample);
 	uint32_t number = kt_record_number(bytes);
 
-	thread.id.of_command |= keeper->sampling->of_command;
 	if (!kt_filter_sampled(keeper->filter, keeper->frames.catalog, &thread))
 		return true;
 	if (keeper->sampling->events[number].role == KT_ROLE_OFF_CPU) {
