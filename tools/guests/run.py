@@ -15,7 +15,7 @@ from kernels import KERNELS
 from userland import make_extra, make_root, pack
 
 TOP = Path(__file__).resolve().parents[2]
-TIMEOUT_S = 600
+TIMEOUT_S = 1500
 TESTS_FAILED = 3  # An exit status, for failures that the output has told of.
 MACHINES = {
     "amd64": ["qemu-system-x86_64"],
@@ -24,6 +24,9 @@ MACHINES = {
 # With a thread for each CPU, QEMU 7 can run stale code while the kernel patches a tracepoint in,
 # which crashes the guest.
 EMULATION = ["-accel", "tcg,thread=single"]
+# A guest's clock goes on by 4 ns for each instruction of any of its CPUs, and jumps to the next
+# timer when all are idle. So nothing in a guest can tell how fast or how busy the host is.
+CLOCK = ["-icount", "shift=2,sleep=off"]
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
 # The last one locks the kernel down for good.
 EVERYTHING = ("interrupts,work,recording,threads,counts,times,stream,floods,profiles,storms,"
@@ -46,7 +49,7 @@ GUESTS = [
     Guest("64-cpus", "6.12", "large", "lpj=10000000", cpus=64),
     Guest("threadirqs", "6.1", "interrupts,work,counts", "threadirqs preempt=full"),
     Guest("cgroup-v1", "5.10", "threads", "KTOLL_CGROUP_V1=only"),
-    Guest("containers", "6.12", "containers", extras=("crun",)),
+    Guest("containers", "6.12", "runtimes,containers", extras=("crun",)),
     # On this kernel crun cannot start from a tmpfs.
     Guest("containers-v1", "5.10", "containers", "KTOLL_CGROUP_V1=only rootfstype=ramfs",
           extras=("crun",)),
@@ -67,7 +70,7 @@ def boot(guest: Guest, cache: Path, roots: dict[str, Path], module: Path, tests:
     start = time.monotonic()
     with log.open("wb") as out:
         subprocess.run(
-            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION,
+            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION, *CLOCK,
              "-smp", str(guest.cpus), "-m", "1536", "-nic", "none", "-nodefaults",
              "-display", "none", "-no-reboot", "-serial", "stdio",
              "-kernel", str(kernel.image(cache)), "-initrd", str(initrd),
