@@ -1,4 +1,7 @@
-/* The names that people gave to containers and pods, from their runtimes' files on this host. */
+/*
+ * The names that people gave to containers and pods, from their runtimes' files on this host.
+ * No socket is used, and no user's home. A path with no id in it costs no system call.
+ */
 #ifndef KT_CAPTURE_RUNTIMES_H
 #define KT_CAPTURE_RUNTIMES_H
 
