@@ -44,6 +44,12 @@ static inline void kt_buffer_add(struct kt_buffer *buffer, const void *bytes, si
 	buffer->count += size;
 }
 
+static inline void kt_buffer_append(struct kt_buffer *buffer, const struct kt_buffer *more)
+{
+	kt_buffer_add(buffer, more->at, more->count);
+	buffer->bad |= more->bad;
+}
+
 static inline void kt_buffer_number(struct kt_buffer *buffer, uint64_t value, size_t size)
 {
 	kt_buffer_add(buffer, &value, size);

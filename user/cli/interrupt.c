@@ -1,7 +1,7 @@
-/* The user's request to stop. */
+/* The user's requests by signal: to stop, and to write what a flight recorder holds. */
 #include <signal.h>
 
-#include "cli/cli.h"
+#include "cli/flight.h"
 
 /* When it first came, or 0. A signal's handler has no other place for it. */
 static volatile uint64_t interrupted;
@@ -36,4 +36,23 @@ void cli_catch_interrupts(void)
 bool cli_interrupted(void)
 {
 	return interrupted;
+}
+
+static volatile sig_atomic_t asked;
+
+static void on_asking(int number)
+{
+	(void)number;
+	asked = true;
+}
+
+void cli_catch_asking(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_asking, .sa_flags = SA_RESTART },
+		  NULL);
+}
+
+bool cli_take_asking(void)
+{
+	return __atomic_exchange_n(&asked, false, __ATOMIC_RELAXED);
 }

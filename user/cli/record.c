@@ -1,6 +1,11 @@
-#include "base/units.h"
+#include "cli/flight.h"
 #include "cli/viewer.h"
 #include "recording/recorder.h"
+
+struct sink {
+	struct kt_recorder *recorder;
+	struct cli_pilot pilot;
+};
 
 static void plan(struct cli_request *request, struct kt_live_plan *plan)
 {
@@ -16,13 +21,19 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 static bool create(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const struct cli_request *request = viewer->request;
+	struct sink *sink = viewer->sink = calloc(1, sizeof(*sink));
 
-	viewer->sink = kt_recorder_create(
-		&(struct kt_recorder_options){ request->output, request->compress,
-					       request->size_limit, request->kallsyms,
-					       request->symfs, &request->filter, &viewer->catalog },
+	if (!sink)
+		return kt_no_memory(error);
+	if (cli_flies(request) && !cli_pilot_init(&sink->pilot, request, &viewer->catalog, error))
+		return false;
+	sink->recorder = kt_recorder_create(
+		&(struct kt_recorder_options){
+			request->output, request->compress, request->size_limit, request->kallsyms,
+			request->symfs, &request->filter, &viewer->catalog, sink->pilot.flight,
+			sink->pilot.triggers.list.count ? &sink->pilot.triggers : NULL },
 		error);
-	return viewer->sink;
+	return sink->recorder;
 }
 
 static bool prepare(struct cli_viewer *viewer, const struct kt_live_plan *plan,
@@ -30,7 +41,11 @@ static bool prepare(struct cli_viewer *viewer, const struct kt_live_plan *plan,
 {
 	unsigned int classes = viewer->request->filter.classes,
 		     needs = kt_needs_of_classes(classes);
+	struct sink *sink = viewer->sink;
 
+	if (sink->pilot.triggers.list.count && !plan->trace)
+		return kt_fail(error, "--trigger needs the tracing of kernel work, which takes "
+				      "privilege; run it with sudo");
 	if (!(needs & KT_NEED_WAKEUPS)) {
 		viewer->catalog.lacks |= KT_LACKS_WAKEUPS;
 		kt_catalog_note(&viewer->catalog, "sched is not among the classes recorded, so "
@@ -50,49 +65,76 @@ static bool prepare(struct cli_viewer *viewer, const struct kt_live_plan *plan,
 		kt_catalog_note(&viewer->catalog, "only some CPUs are sampled");
 	if (plan->sampling.keep_copies)
 		cli_say("the recording will hold the stacks' memory, and any secrets in it");
-	return kt_recorder_prepare(viewer->sink, plan, live, error);
+	return kt_recorder_prepare(sink->recorder, plan, live, error);
 }
 
 static bool begin(struct cli_viewer *viewer, uint64_t start, struct kt_error *error)
 {
+	struct sink *sink = viewer->sink;
+
 	(void)error;
-	kt_recorder_start(viewer->sink, start);
+	kt_recorder_start(sink->recorder, start);
+	if (sink->pilot.flight)
+		cli_pilot_begin(&sink->pilot);
 	return true;
 }
 
 static bool event(struct cli_viewer *viewer, const struct kt_event *event, struct kt_error *error)
 {
-	return kt_recorder_event(viewer->sink, event, viewer->end) || kt_no_memory(error);
+	struct sink *sink = viewer->sink;
+
+	return kt_recorder_event(sink->recorder, event, viewer->end) || kt_no_memory(error);
+}
+
+static bool tick_pilot(struct sink *sink, struct kt_error *error)
+{
+	return !sink->pilot.flight ||
+	       cli_pilot_tick(&sink->pilot, kt_recorder_now(sink->recorder), error);
 }
 
 static bool tick(struct cli_viewer *viewer, struct kt_error *error)
 {
-	return kt_recorder_tick(viewer->sink, &viewer->enough, error);
+	struct sink *sink = viewer->sink;
+
+	return tick_pilot(sink, error) && kt_recorder_tick(sink->recorder, &viewer->enough, error);
 }
 
 static bool finish(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const char *path = viewer->request->output;
-	char duration[KT_NUMBER_MAX];
+	struct sink *sink = viewer->sink;
 	struct kt_recorded recorded;
-	struct kt_tally losses = { 0 };
 
-	if (!kt_recorder_finish(viewer->sink, &viewer->tally, &recorded, error))
+	if (!tick_pilot(sink, error) ||
+	    !kt_recorder_finish(sink->recorder, &viewer->tally, &recorded, error))
 		return false;
-	if (recorded.why_early)
-		cli_say("stopped early: %s", recorded.why_early);
-	cli_say("wrote %s of tracing to %s, in %.2f MiB",
-		kt_format_duration(duration, recorded.duration_ns),
-		strcmp(path, "-") ? path : "stdout", (double)recorded.bytes / 1024 / 1024);
-	memcpy(losses.lost, recorded.totals.lost, sizeof(losses.lost));
-	kt_print_losses(stderr, "ktoll: ", &losses);
-	kt_print_marks(stderr, "ktoll: ", &recorded.totals.marks);
+	if (sink->pilot.flight)
+		cli_pilot_end(&sink->pilot);
+	else
+		cli_say_recorded(strcmp(path, "-") ? path : "stdout", &recorded);
 	return true;
 }
 
 static void destroy(struct cli_viewer *viewer)
 {
-	kt_recorder_destroy(viewer->sink);
+	struct sink *sink = viewer->sink;
+
+	kt_recorder_destroy(sink->recorder);
+	cli_pilot_deinit(&sink->pilot);
+	free(sink);
+}
+
+static int run(struct cli_request *request)
+{
+	struct kt_error error;
+
+	if (!cli_complete_flight(request, &error)) {
+		cli_say("%s", error.text);
+		return CLI_USAGE;
+	}
+	if (cli_flies(request))
+		cli_catch_asking();
+	return cli_run_view(request);
 }
 
 const struct cli_command cli_record = {
@@ -105,5 +147,5 @@ const struct cli_command cli_record = {
 	.live = true,
 	.plan = plan,
 	.sink = &(const struct cli_sink){ create, prepare, begin, event, tick, finish, destroy },
-	.run = cli_run_view,
+	.run = run,
 };

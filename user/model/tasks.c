@@ -3,15 +3,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-struct thread {
-	uint32_t pid;
-	bool exited;
-	char comm[KT_COMM_SIZE];
-};
-
 void kt_tasks_init(struct kt_tasks *tasks)
 {
-	*tasks = (struct kt_tasks){ .threads = KT_MAP_OF(struct thread),
+	*tasks = (struct kt_tasks){ .threads = KT_MAP_OF(struct kt_named_thread),
 				    .processes = KT_MAP_OF(struct kt_process) };
 }
 
@@ -27,7 +21,7 @@ void kt_tasks_deinit(struct kt_tasks *tasks)
 
 static void forget_thread(struct kt_tasks *tasks, uint32_t tid)
 {
-	const struct thread *thread = kt_map_find(&tasks->threads, tid);
+	const struct kt_named_thread *thread = kt_map_find(&tasks->threads, tid);
 	struct kt_process *process = thread ? kt_map_find(&tasks->processes, thread->pid) : NULL;
 
 	if (process && !--process->threads) {
@@ -41,7 +35,7 @@ static void forget_thread(struct kt_tasks *tasks, uint32_t tid)
 static struct kt_process *name_thread(struct kt_tasks *tasks, const struct kt_task_news *news,
 				      const char *comm)
 {
-	struct thread *thread = kt_map_find(&tasks->threads, news->tid);
+	struct kt_named_thread *thread = kt_map_find(&tasks->threads, news->tid);
 	bool known = thread && thread->pid == news->pid;
 	struct kt_process *process;
 
@@ -52,7 +46,7 @@ static struct kt_process *name_thread(struct kt_tasks *tasks, const struct kt_ta
 	if (!thread)
 		return NULL;
 	process->threads += !known;
-	*thread = (struct thread){ .pid = news->pid };
+	*thread = (struct kt_named_thread){ .pid = news->pid };
 	memcpy(thread->comm, comm, sizeof(thread->comm) - 1);
 	return process;
 }
@@ -66,8 +60,8 @@ static void start_process(struct kt_tasks *tasks, struct kt_process *process, ui
 
 static bool fork_task(struct kt_tasks *tasks, const struct kt_task_news *news, uint64_t time)
 {
-	const struct thread *known = kt_map_find(&tasks->threads, news->parent_tid);
-	struct thread forker = known ? *known : (struct thread){ 0 };
+	const struct kt_named_thread *known = kt_map_find(&tasks->threads, news->parent_tid);
+	struct kt_named_thread forker = known ? *known : (struct kt_named_thread){ 0 };
 	struct kt_process *child = name_thread(tasks, news, forker.comm);
 	const struct kt_process *parent = kt_map_find(&tasks->processes, news->parent_pid);
 
@@ -85,7 +79,7 @@ static bool fork_task(struct kt_tasks *tasks, const struct kt_task_news *news, u
 static void exit_task(struct kt_tasks *tasks, uint32_t tid)
 {
 	uint32_t *oldest = &tasks->exited[tasks->exits++ % KT_TASKS_EXITS];
-	struct thread *thread = kt_map_find(&tasks->threads, *oldest);
+	struct kt_named_thread *thread = kt_map_find(&tasks->threads, *oldest);
 
 	if (thread && thread->exited)
 		forget_thread(tasks, *oldest);
@@ -195,16 +189,62 @@ bool kt_tasks_apply(struct kt_tasks *tasks, const struct kt_event *event)
 	}
 }
 
+bool kt_tasks_compact(struct kt_tasks *tasks, uint32_t *numbers)
+{
+	struct kt_intern paths = { 0 }, objects = { 0 };
+
+	kt_map_each(struct kt_process, process, &tasks->processes) {
+		kt_vec_each(region, &process->regions)
+			numbers[region->object] = 0;
+		if (process->jitdump)
+			numbers[process->jitdump - 1] = 0;
+	}
+	for (uint32_t number = 0; number < tasks->objects.strings.count; number++) {
+		struct kt_object object = *kt_tasks_object(tasks, number);
+
+		if (numbers[number] == KT_NONE)
+			continue;
+		object.path = kt_intern_text(&paths, object.path);
+		numbers[number] = object.path ? kt_intern(&objects, &object, sizeof(object)) :
+						KT_NONE;
+		if (numbers[number] == KT_NONE) {
+			kt_intern_clear(&paths);
+			kt_intern_clear(&objects);
+			return false;
+		}
+	}
+	kt_map_each(struct kt_process, process, &tasks->processes) {
+		kt_vec_each(region, &process->regions)
+			region->object = numbers[region->object];
+		if (process->jitdump)
+			process->jitdump = numbers[process->jitdump - 1] + 1;
+		process->layout = ++tasks->layouts;
+	}
+	kt_intern_clear(&tasks->paths);
+	kt_intern_clear(&tasks->objects);
+	tasks->paths = paths;
+	tasks->objects = objects;
+	return true;
+}
+
+uint32_t *kt_tasks_keep_none(const struct kt_tasks *tasks)
+{
+	size_t size = (tasks->objects.strings.count + 1) * sizeof(uint32_t);
+	uint32_t *numbers = malloc(size);
+
+	return numbers ? memset(numbers, 0xff, size) : NULL;
+}
+
 const char *kt_tasks_comm(const struct kt_tasks *tasks, uint32_t tid)
 {
-	const struct thread *thread = kt_map_find(&tasks->threads, tid);
+	const struct kt_named_thread *thread = kt_map_find(&tasks->threads, tid);
 
 	return thread && thread->comm[0] ? thread->comm : NULL;
 }
 
 bool kt_tasks_has_exited(const struct kt_tasks *tasks, uint32_t tid)
 {
-	const struct thread *thread = kt_map_find(&tasks->threads, tid);
+	const struct kt_named_thread *thread = kt_map_find(&tasks->threads, tid);
 
 	return thread && thread->exited;
 }

@@ -33,6 +33,12 @@ struct kt_region {
 	bool is_data;
 };
 
+struct kt_named_thread {
+	uint32_t pid;
+	bool exited;
+	char comm[KT_COMM_SIZE];
+};
+
 struct kt_process {
 	uint32_t threads;
 	uint32_t parent;
@@ -44,7 +50,7 @@ struct kt_process {
 
 struct kt_tasks {
 	uint64_t layouts;
-	struct kt_map threads;
+	struct kt_map threads; /* Of struct kt_named_thread. */
 	struct kt_map processes;
 	struct kt_intern paths;
 	struct kt_intern objects; /* Of struct kt_object. */
@@ -57,6 +63,14 @@ void kt_tasks_deinit(struct kt_tasks *tasks);
 
 /* Ignores events that are not about tasks. Fails only for lack of memory. */
 bool kt_tasks_apply(struct kt_tasks *tasks, const struct kt_event *event);
+
+/*
+ * Forgets the objects that are mapped nowhere, unless their entry in `numbers` is 0, and moves the
+ * rest. Each entry becomes the object's new number, or KT_NONE. Fails only for lack of memory.
+ */
+bool kt_tasks_compact(struct kt_tasks *tasks, uint32_t *numbers);
+/* Such entries, all KT_NONE, from malloc(); or NULL. */
+uint32_t *kt_tasks_keep_none(const struct kt_tasks *tasks);
 
 /* Makes a name from /proc the one that the thread itself has. */
 void kt_trim_comm(char *comm);

@@ -37,21 +37,28 @@ bool kt_writer_is_stdout(const char *path)
 	return descriptor_of(path) == STDOUT_FILENO;
 }
 
+bool kt_writer_is_pipe(const char *path)
+{
+	struct stat status;
+
+	return descriptor_of(path) >= 0 ||
+	       (!lstat(path, &status) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode));
+}
+
 bool kt_writer_open(struct kt_writer *writer, const char *path, struct kt_error *error)
 {
 	int given = descriptor_of(path);
 	struct stat status;
 
 	*writer = (struct kt_writer){ .path = given == STDOUT_FILENO ? "the output" : path };
-	writer->is_pipe = given >= 0 || (!lstat(path, &status) && !S_ISREG(status.st_mode) &&
-					 !S_ISLNK(status.st_mode));
+	writer->is_pipe = kt_writer_is_pipe(path);
 	if (given >= 0)
 		writer->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
 	else if (is_special_link(path))
 		return kt_fail(error,
 			       "%s is a link to something other than a file; name that itself",
 			       path);
-	else if (writer->is_pipe && S_ISBLK(status.st_mode))
+	else if (writer->is_pipe && !stat(path, &status) && S_ISBLK(status.st_mode))
 		return kt_fail(error, "%s is a disk; name a file", path);
 	else if (writer->is_pipe)
 		writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
@@ -78,6 +85,15 @@ void kt_writer_deinit(struct kt_writer *writer)
 		kt_buffer_free(&writer->features[i]);
 }
 
+static bool take_name(struct kt_writer *writer, const char *path, struct kt_error *error)
+{
+	if (rename(writer->temporary, path))
+		return kt_fail(error, "cannot write %s: %m", path);
+	free(writer->temporary);
+	writer->temporary = NULL;
+	return true;
+}
+
 bool kt_writer_publish(struct kt_writer *writer, struct kt_error *error)
 {
 	char old[PATH_MAX + 8];
@@ -87,11 +103,20 @@ bool kt_writer_publish(struct kt_writer *writer, struct kt_error *error)
 	snprintf(old, sizeof(old), "%s.old", writer->path);
 	if (rename(writer->path, old) && errno != ENOENT)
 		return kt_fail(error, "cannot rename %s to %s: %m", writer->path, old);
-	if (rename(writer->temporary, writer->path))
-		return kt_fail(error, "cannot write %s: %m", writer->path);
-	free(writer->temporary);
-	writer->temporary = NULL;
-	return true;
+	return take_name(writer, writer->path, error);
+}
+
+bool kt_writer_publish_numbered(struct kt_writer *writer, uint32_t *number, struct kt_error *error)
+{
+	KT_AUTO_CLOSE int claim = -1;
+	char path[PATH_MAX + 16];
+
+	do {
+		snprintf(path, sizeof(path), "%s.%u", writer->path, ++*number);
+		claim = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	} while (claim < 0 && errno == EEXIST);
+	return claim >= 0 ? take_name(writer, path, error) :
+			    kt_fail(error, "cannot write %s: %m", path);
 }
 
 bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
@@ -180,8 +205,7 @@ static void add_pipe_feature(struct kt_buffer *buffer, unsigned int number,
 		add_record_header(buffer, KT_RECORD_FEATURE, 8 + feature->count);
 		kt_buffer_number(buffer, number, 8);
 	}
-	kt_buffer_add(buffer, feature->at, feature->count);
-	buffer->bad |= feature->bad;
+	kt_buffer_append(buffer, feature);
 }
 
 static void add_pipe_header(struct kt_buffer *buffer, struct kt_writer *writer,

@@ -32,6 +32,8 @@ struct kt_writer {
 };
 
 bool kt_writer_is_stdout(const char *path);
+/* It names a descriptor, or something else that is no file. */
+bool kt_writer_is_pipe(const char *path);
 
 /* "-" is stdout. The path must outlive the writer. A closed pipe gives an empty error. */
 bool kt_writer_open(struct kt_writer *writer, const char *path, struct kt_error *error);
@@ -41,6 +43,8 @@ bool kt_writer_begin(struct kt_writer *writer, const struct kt_new_event *events
 		     struct kt_error *error);
 /* A file that had the name becomes NAME.old. */
 bool kt_writer_publish(struct kt_writer *writer, struct kt_error *error);
+/* In place of that: it becomes NAME.N, with the first N above `*number` that is free. */
+bool kt_writer_publish_numbered(struct kt_writer *writer, uint32_t *number, struct kt_error *error);
 /* Whole records. If that fails, a file keeps none of them. */
 bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
 		   struct kt_error *error);

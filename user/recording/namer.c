@@ -22,23 +22,34 @@ void kt_namer_deinit(struct kt_namer *namer)
 		kt_jit_reader_deinit(&object->jit);
 	kt_vec_free(&namer->objects);
 	kt_intern_clear(&namer->written);
-	kt_kallsyms_deinit(&namer->kallsyms);
+	kt_vec_free(&namer->numbers);
+	kt_intern_clear(&namer->paths);
+	kt_intern_clear(&namer->keys);
 }
 
-static void write_object(struct kt_namer *namer, struct kt_chunk *chunk,
-			 const struct kt_hit_object *hit)
+/* A later chunk may list an object again, and under another number. */
+static uint32_t add_object(struct kt_namer *namer, struct kt_buffer *items,
+			   struct kt_hit_object hit, struct kt_writer *writer)
 {
-	struct kt_item item = { KT_ITEM_OBJECT, hit->object.path,
-				.object = { hit->object.device, hit->object.inode,
-					    hit->object.generation + 1 } };
+	struct kt_item item = { KT_ITEM_OBJECT, hit.object.path,
+				.object = { hit.object.device, hit.object.inode,
+					    hit.object.generation + 1 } };
+	uint32_t number;
 
-	memcpy(item.object.build_id, &hit->opened.binary.build_id, sizeof(struct kt_build_id));
-	kt_item_write(&chunk->names, &item);
-	namer->objects_written++;
+	hit.object.path = kt_intern_text(&namer->paths, hit.object.path);
+	number = hit.object.path ? kt_intern(&namer->keys, &hit.object, sizeof(hit.object)) :
+				   KT_NONE;
+	if (number != namer->objects.count)
+		return number;
+	memcpy(item.object.build_id, &hit.opened.binary.build_id, sizeof(struct kt_build_id));
+	kt_item_write(items, &item);
+	kt_writer_build_id(writer, hit.object.path, &hit.opened.binary.build_id, false);
+	return kt_vec_push(&namer->objects, (struct kt_named_object){ hit }) ? number : KT_NONE;
 }
 
 /* A JIT may write a function down long after it has run, so none waits for a sample. */
-static bool write_jit_functions(struct kt_chunk *chunk, struct kt_named_object *object)
+static bool write_jit_functions(struct kt_buffer *items, struct kt_named_object *object,
+				uint32_t number)
 {
 	const struct kt_jit_table *table = &object->jit.table;
 	size_t written = table->functions.count;
@@ -48,16 +59,15 @@ static bool write_jit_functions(struct kt_chunk *chunk, struct kt_named_object *
 	for (; written < table->functions.count; written++) {
 		const struct kt_jit_function *function = &table->functions.at[written];
 
-		kt_item_write(&chunk->names,
-			      &(struct kt_item){ KT_ITEM_JIT_FUNCTION,
-						 table->names.at + function->name,
-						 .jit = { object->in_recording, function->start,
-							  function->size, function->time } });
+		kt_item_write(items, &(struct kt_item){
+					     KT_ITEM_JIT_FUNCTION, table->names.at + function->name,
+					     .jit = { number, function->start, function->size,
+						      function->time } });
 	}
 	return true;
 }
 
-static bool write_symbol(struct kt_namer *namer, struct kt_chunk *chunk, uint64_t object,
+static bool write_symbol(struct kt_namer *namer, struct kt_buffer *items, uint64_t object,
 			 const struct kt_symtab *table, uint64_t offset)
 {
 	struct kt_range range;
@@ -70,20 +80,20 @@ static bool write_symbol(struct kt_namer *namer, struct kt_chunk *chunk, uint64_
 	number = kt_intern(&namer->written, (uint64_t[]){ object, range.start },
 			   2 * sizeof(uint64_t));
 	if (number == known)
-		kt_item_write(&chunk->names,
+		kt_item_write(items,
 			      &(struct kt_item){ KT_ITEM_SYMBOL, name,
 						 .symbol = { object, range.start, range.size } });
 	return number != KT_NONE;
 }
 
-static bool name_in_file(struct kt_namer *namer, struct kt_chunk *chunk,
+static bool name_in_file(struct kt_namer *namer, struct kt_buffer *items,
 			 const struct kt_place *place)
 {
-	struct kt_named_object *object = (size_t)place->space < namer->objects.count ?
-						 &namer->objects.at[place->space] :
-						 NULL;
+	uint32_t number =
+		(size_t)place->space < namer->numbers.count ? namer->numbers.at[place->space] : 0;
+	struct kt_named_object *object = &namer->objects.at[number];
 
-	if (!object || !object->in_recording)
+	if (!number)
 		return true;
 	if (!object->loaded) {
 		if (namer->table_bytes > TABLE_BYTES_MAX)
@@ -94,21 +104,21 @@ static bool name_in_file(struct kt_namer *namer, struct kt_chunk *chunk,
 		namer->table_bytes += object->table.names.count +
 				      object->table.symbols.count * sizeof(struct kt_symbol);
 	}
-	return write_symbol(namer, chunk, object->in_recording, &object->table, place->offset);
+	return write_symbol(namer, items, number, &object->table, place->offset);
 }
 
 /* Modules and BPF programs come and go; the kernel's own code stays. */
-static bool name_in_kernel(struct kt_namer *namer, struct kt_chunk *chunk, uint64_t address,
+static bool name_in_kernel(struct kt_namer *namer, struct kt_buffer *items, uint64_t address,
 			   bool *checked)
 {
-	struct kt_kallsyms *kallsyms = &namer->kallsyms;
+	struct kt_kallsyms *kallsyms = namer->kallsyms;
 	struct kt_error ignored;
 
 	if (!*checked && (address < kallsyms->text || address >= kallsyms->text_end)) {
 		kt_kallsyms_load(kallsyms, &ignored);
 		*checked = true;
 	}
-	return write_symbol(namer, chunk, 0, &kallsyms->table, address);
+	return write_symbol(namer, items, 0, &kallsyms->table, address);
 }
 
 static int by_space(const void *a, const void *b)
@@ -116,30 +126,33 @@ static int by_space(const void *a, const void *b)
 	return KT_ORDER(((const struct kt_place *)a)->space, ((const struct kt_place *)b)->space);
 }
 
-bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_writer *writer)
+bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_buffer *items,
+		   struct kt_writer *writer)
 {
 	bool ok = true, checked = false;
 
-	if (!namer->objects_written)
-		write_object(namer, chunk,
-			     &(struct kt_hit_object){ .object.path = KT_KERNEL_OBJECT });
+	if (add_object(namer, items, (struct kt_hit_object){ .object.path = KT_KERNEL_OBJECT },
+		       writer) == KT_NONE)
+		return false;
 	if (chunk->kernel_changed)
-		kt_kallsyms_expire(&namer->kallsyms);
+		kt_kallsyms_expire(namer->kallsyms);
 	kt_vec_each(hit, &chunk->objects) {
-		struct kt_named_object *object = kt_vec_reach(&namer->objects, hit->number);
-		if (!object)
+		uint32_t *number = kt_vec_reach(&namer->numbers, hit->number);
+
+		if (!number)
 			return false;
-		*object = (struct kt_named_object){ *hit, namer->objects_written };
-		write_object(namer, chunk, hit);
-		kt_writer_build_id(writer, hit->object.path, &hit->opened.binary.build_id, false);
+		*number = add_object(namer, items, *hit, writer);
+		if (*number == KT_NONE)
+			return false;
 	}
 	kt_vec_each(object, &namer->objects)
-		if (object->hit.object.is_jit && !write_jit_functions(chunk, object))
+		if (object->hit.object.is_jit &&
+		    !write_jit_functions(items, object, object - namer->objects.at))
 			return false;
 	kt_vec_sort(&chunk->places, by_space);
 	kt_vec_each(place, &chunk->places)
 		ok = ok && (place->space == KT_SPACE_KERNEL ?
-				    name_in_kernel(namer, chunk, place->offset, &checked) :
-				    name_in_file(namer, chunk, place));
+				    name_in_kernel(namer, items, place->offset, &checked) :
+				    name_in_file(namer, items, place));
 	return ok;
 }

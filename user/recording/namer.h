@@ -7,23 +7,25 @@
 
 struct kt_named_object {
 	struct kt_hit_object hit;
-	uint32_t in_recording; /* Its number there; 0 if it has none yet. */
 	bool loaded;
 	struct kt_symtab table;
 	struct kt_jit_reader jit;
 };
 
-/* All zeros is the state at the start. */
+/* All zeros but for the first is the state at the start. */
 struct kt_namer {
-	struct kt_kallsyms kallsyms;
-	KT_VEC(struct kt_named_object) objects;
-	uint32_t objects_written;
+	struct kt_kallsyms *kallsyms;
+	KT_VEC(struct kt_named_object) objects; /* By their numbers in the recording. */
+	KT_VEC(uint32_t) numbers; /* Those, by the chunks' numbers; 0, the kernel's, for none. */
+	struct kt_intern paths;
+	struct kt_intern keys;
 	size_t table_bytes;
 	struct kt_intern written;
 };
 
 void kt_namer_deinit(struct kt_namer *namer);
-/* Adds to the chunk's names, and gives the writer the build ids. Fails only for lack of memory. */
-bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_writer *writer);
+/* Adds to `items`, and gives the writer the build ids. Fails only for lack of memory. */
+bool kt_namer_name(struct kt_namer *namer, struct kt_chunk *chunk, struct kt_buffer *items,
+		   struct kt_writer *writer);
 
 #endif

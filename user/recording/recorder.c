@@ -1,26 +1,28 @@
 #include "recording/recorder.h"
 
+#include "analysis/ongoing.h"
 #include "recording/host.h"
 #include "recording/items.h"
 #include "recording/samples.h"
-#include "recording/scribe.h"
 
 #define CHUNK_PERIOD (500 * KT_MS)
 #define CHUNK_BYTES (4UL * 1024 * 1024)
 /* A size limit is met to within one chunk. */
 #define CHUNKS_IN_LIMIT 8
+#define SWEEP_PERIOD (2 * KT_SECOND)
 
 struct kt_recorder {
 	struct kt_recorder_options options;
 	struct kt_live *live;
+	struct kt_heading heading;
 	struct kt_scribe scribe;
 	struct kt_replay *replay;
 	struct kt_sample_keeper keeper;
 	struct kt_chunk *chunk;
 	struct kt_edge_packer packer;
 	uint64_t start;
-	uint64_t shifted_start;
 	uint64_t sent; /* The time of the last chunk. */
+	uint64_t swept;
 	uint64_t gap; /* When a ring was last found full. */
 	uint32_t cpus;
 	/* How much of the catalog is in the recording. */
@@ -33,18 +35,20 @@ struct kt_recorder {
 
 static bool note_span(void *context, const struct kt_span *span)
 {
-	struct kt_chunk *chunk = ((struct kt_recorder *)context)->chunk;
+	struct kt_recorder *recorder = context;
+	struct kt_chunk *chunk = recorder->chunk;
 
 	chunk->reach =
 		MIN(chunk->reach, span->begin - (span->wait_ns == KT_UNKNOWN ? 0 : span->wait_ns));
-	return true;
+	return !recorder->options.triggers || kt_triggers_span(recorder->options.triggers, span);
 }
 
-static bool new_chunk(struct kt_recorder *recorder)
+static bool new_chunk(struct kt_recorder *recorder, uint64_t start)
 {
 	recorder->chunk = calloc(1, sizeof(*recorder->chunk));
 	if (!recorder->chunk)
 		return false;
+	recorder->chunk->start = start;
 	recorder->chunk->reach = KT_NEVER;
 	for (uint32_t cpu = 0; cpu < recorder->cpus; cpu++) {
 		uint32_t handle = kt_replay_handle(recorder->replay, cpu);
@@ -61,24 +65,22 @@ struct kt_recorder *kt_recorder_create(const struct kt_recorder_options *options
 				       struct kt_error *error)
 {
 	struct kt_recorder *recorder = calloc(1, sizeof(*recorder));
-	struct kt_scribe *scribe;
 
 	if (!recorder) {
 		(void)kt_no_memory(error);
 		return NULL;
 	}
-	scribe = &recorder->scribe;
 	recorder->options = *options;
 	recorder->replay = kt_replay_create(
 		&(struct kt_replay_options){ .on_span = note_span, .context = recorder });
 	kt_sample_keeper_init(&recorder->keeper, options->filter, options->catalog,
 			      recorder->replay, options->symfs);
-	scribe->compress = options->compress;
-	scribe->size_limit = options->size_limit ?: UINT64_MAX;
-	scribe->namer.kallsyms.copy = options->kallsyms;
-	if (((recorder->replay && new_chunk(recorder)) || kt_no_memory(error)) &&
-	    kt_writer_open(&scribe->writer, options->path, error)) {
-		kt_kallsyms_read_ahead(&scribe->namer.kallsyms);
+	recorder->heading = (struct kt_heading){ options->path, options->compress,
+						 options->size_limit ?: UINT64_MAX,
+						 .kallsyms.copy = options->kallsyms };
+	if (((recorder->replay && new_chunk(recorder, 0)) || kt_no_memory(error)) &&
+	    kt_scribe_open(&recorder->scribe, &recorder->heading, error)) {
+		kt_kallsyms_read_ahead(&recorder->heading.kallsyms);
 		return recorder;
 	}
 	kt_recorder_destroy(recorder);
@@ -89,7 +91,12 @@ void kt_recorder_destroy(struct kt_recorder *recorder)
 {
 	if (!recorder)
 		return;
+	if (recorder->options.flight)
+		kt_flight_stop(recorder->options.flight);
 	kt_scribe_deinit(&recorder->scribe);
+	kt_vec_free(&recorder->heading.events);
+	kt_buffer_free(&recorder->heading.formats);
+	kt_kallsyms_deinit(&recorder->heading.kallsyms);
 	kt_chunk_destroy(recorder->chunk);
 	kt_sample_keeper_deinit(&recorder->keeper);
 	kt_replay_destroy(recorder->replay);
@@ -107,20 +114,27 @@ static unsigned int traits_of(const struct kt_recorder_options *options,
 	       (how->of_command ? KT_TRAIT_FOLLOWED : 0) | (plan->trace ? 0 : KT_TRAIT_NO_EDGES);
 }
 
-/* Returns how many `formats` there are. One tracepoint may be sampled in several ways. */
-static size_t describe_events(struct kt_recorder *recorder, const struct kt_live_plan *plan,
-			      struct kt_new_event *events, struct kt_new_tracepoint *formats)
+/* One tracepoint may be sampled in several ways. */
+static bool describe_events(struct kt_recorder *recorder, const struct kt_live_plan *plan)
 {
 	const struct kt_sampler *sampler = kt_live_sampler(recorder->live);
 	size_t count = sampler->events.count, format_count = 0;
+	KT_AUTO_FREE struct kt_new_tracepoint *formats = calloc(count + 1, sizeof(*formats));
+	struct kt_new_event *events;
 
+	if (!formats || !kt_vec_reach(&recorder->heading.events, count))
+		return false;
+	events = recorder->heading.events.at;
 	for (size_t i = 0; i < count; i++) {
 		const struct kt_spec *spec = sampler->events.at[i].spec;
 		bool is_new = spec->format;
 
 		events[i] = (struct kt_new_event){
-			kt_sample_keeper_attr(sampler, kt_live_feed(recorder->live), i), spec->name
+			kt_sample_keeper_attr(sampler, kt_live_feed(recorder->live), i),
+			kt_intern_text(&recorder->options.catalog->texts, spec->name)
 		};
+		if (!events[i].name)
+			return false;
 		kt_item_write(&recorder->chunk->names,
 			      &(struct kt_item){ KT_ITEM_EVENT, spec->name, .event = i });
 		for (size_t j = 0; is_new && j < format_count; j++)
@@ -133,37 +147,31 @@ static size_t describe_events(struct kt_recorder *recorder, const struct kt_live
 	events[count] =
 		kt_batch_event(&events->attr, traits_of(&recorder->options, plan, &sampler->how));
 	formats[format_count] = kt_batch_format();
-	return format_count + 1;
+	kt_formats_write(&recorder->heading.formats, formats, format_count + 1);
+	return true;
 }
 
 bool kt_recorder_prepare(struct kt_recorder *recorder, const struct kt_live_plan *plan,
 			 struct kt_live *live, struct kt_error *error)
 {
-	struct kt_scribe *scribe = &recorder->scribe;
-	struct kt_kallsyms *kallsyms = &scribe->namer.kallsyms;
-	struct kt_writer *writer = &scribe->writer;
-	size_t count = kt_live_sampler(live)->events.count + 1;
-	KT_AUTO_FREE struct kt_new_event *events = calloc(count, sizeof(*events));
-	KT_AUTO_FREE struct kt_new_tracepoint *formats = calloc(count, sizeof(*formats));
+	struct kt_kallsyms *kallsyms = &recorder->heading.kallsyms;
 
-	if (!events || !formats)
-		return kt_no_memory(error);
 	recorder->live = live;
 	recorder->keeper.feed = kt_live_feed(live);
 	recorder->keeper.sampling = &kt_live_sampler(live)->how;
 	kt_kallsyms_load_or_note(kallsyms, recorder->options.catalog);
 	kt_host_map_kernel(&recorder->keeper.feed->layouts.at->given, kallsyms->text,
 			   kallsyms->text_end, &recorder->chunk->tasks);
-	kt_host_describe(writer);
-	kt_formats_write(&writer->features[KT_FEATURE_TRACING_DATA], formats,
-			 describe_events(recorder, plan, events, formats));
-	if (scribe->compress)
-		kt_host_allow_compression(writer);
-	if (kt_writer_room(writer) < KT_BATCH_MAX)
-		return kt_fail(error, "the disk of %s is nearly full; name another with -o",
-			       writer->path);
-	return kt_writer_begin(writer, events, count, error) &&
-	       kt_scribe_start(scribe, &events[count - 1].attr, count, error);
+	if (!describe_events(recorder, plan))
+		return kt_no_memory(error);
+	if (!kt_scribe_begin(&recorder->scribe, error))
+		return false;
+	if (!recorder->options.flight)
+		return kt_scribe_start(&recorder->scribe, error);
+	/* That was a trial: nobody wants to learn at the trigger that no file can be written. */
+	kt_scribe_deinit(&recorder->scribe);
+	recorder->scribe = (struct kt_scribe){ 0 };
+	return kt_flight_start(recorder->options.flight, &recorder->heading) || kt_no_memory(error);
 }
 
 /* A recording with another clock than ours has no edges, and just these times to convert. */
@@ -175,24 +183,9 @@ static uint64_t in_its_clock(const struct kt_recorder *recorder, uint64_t time)
 void kt_recorder_start(struct kt_recorder *recorder, uint64_t start)
 {
 	recorder->start = start;
-	recorder->shifted_start = in_its_clock(recorder, start);
+	recorder->chunk->start = in_its_clock(recorder, start);
 	kt_item_write(&recorder->chunk->names,
-		      &(struct kt_item){ KT_ITEM_START, .time = recorder->shifted_start });
-}
-
-static bool seal_edges(struct kt_recorder *recorder)
-{
-	struct kt_packed_edges *packed;
-
-	if (!recorder->packer.count)
-		return true;
-	packed = malloc(sizeof(*packed));
-	if (!packed || !kt_vec_push(&recorder->chunk->edges, packed)) {
-		free(packed);
-		return false;
-	}
-	kt_edge_packer_take(&recorder->packer, packed);
-	return true;
+		      &(struct kt_item){ KT_ITEM_START, .time = recorder->chunk->start });
 }
 
 static void add_thread(struct kt_recorder *recorder, const struct kt_event *event)
@@ -214,12 +207,15 @@ bool kt_recorder_event(struct kt_recorder *recorder, const struct kt_event *even
 					    event->time >= recorder->start && event->time <= end);
 	if (event->type == KT_EVENT_THREAD)
 		add_thread(recorder, event);
-	else if (!kt_edge_packer_add(&recorder->packer, event) && !seal_edges(recorder))
+	else if (!kt_edge_packer_add(&recorder->packer, event) &&
+		 !kt_chunk_seal_edges(recorder->chunk, &recorder->packer))
 		return false;
 	if (event->type == KT_EVENT_EDGE && event->kind == KT_EDGE_GAP)
 		recorder->gap = event->time;
 	recorder->cpus = MAX(recorder->cpus, event->cpu + 1U);
-	return kt_replay_event(recorder->replay, event);
+	return kt_replay_event(recorder->replay, event) &&
+	       (!recorder->options.triggers ||
+		kt_triggers_event(recorder->options.triggers, recorder->replay, event));
 }
 
 static void add_texts(struct kt_buffer *items, enum kt_item_kind kind,
@@ -289,45 +285,11 @@ static void add_figures(struct kt_recorder *recorder, const struct kt_tally *tal
 								tally->cpus.at[cpu].steal_ns } });
 }
 
-static bool send_chunk(struct kt_recorder *recorder, const struct kt_tally *tally, uint64_t time)
+static void add_ending(struct kt_recorder *recorder, const struct kt_tally *tally, uint64_t time)
 {
-	struct kt_chunk *chunk = recorder->chunk;
+	struct kt_buffer *items = &recorder->chunk->leavings.ending;
 
-	add_figures(recorder, tally, in_its_clock(recorder, time));
-	if (!seal_edges(recorder) || !add_names(recorder) ||
-	    !kt_sample_keeper_seal(&recorder->keeper, chunk))
-		return false;
-	recorder->sent = time;
-	chunk->time = in_its_clock(recorder, time);
-	chunk->reach = MIN(chunk->reach, kt_replay_oldest(recorder->replay));
-	recorder->chunk = NULL;
-	kt_scribe_send(&recorder->scribe, chunk);
-	return new_chunk(recorder);
-}
-
-bool kt_recorder_tick(struct kt_recorder *recorder, bool *enough, struct kt_error *error)
-{
-	KT_CLEANUP(kt_tally_clear) struct kt_tally tally;
-	uint64_t time = kt_live_complete(recorder->live);
-
-	kt_tally_init(&tally);
-	*enough = kt_scribe_stop(&recorder->scribe);
-	if (time <= recorder->start ||
-	    (time - recorder->sent < CHUNK_PERIOD &&
-	     kt_chunk_size(recorder->chunk) <
-		     MIN(CHUNK_BYTES, recorder->scribe.size_limit / CHUNKS_IN_LIMIT)))
-		return true;
-	return (kt_live_peek(recorder->live, &tally) && send_chunk(recorder, &tally, time)) ||
-	       kt_no_memory(error);
-}
-
-bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *last,
-			struct kt_recorded *recorded, struct kt_error *error)
-{
-	struct kt_scribe *scribe = &recorder->scribe;
-	struct kt_buffer *items = &recorder->chunk->items;
-
-	kt_vec_each(open, &last->unfinished)
+	kt_vec_each(open, &tally->unfinished)
 		kt_item_write(
 			items,
 			&(struct kt_item){ KT_ITEM_UNFINISHED, open->thread.comm,
@@ -335,16 +297,93 @@ bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *las
 							   open->state, open->age_ns, open->older,
 							   kt_item_of_identity(&open->thread) } });
 	kt_item_write(items,
-		      &(struct kt_item){ KT_ITEM_END, .time = in_its_clock(recorder, last->end) });
+		      &(struct kt_item){ KT_ITEM_END, .time = in_its_clock(recorder, time) });
+}
+
+static bool send_to_flight(struct kt_recorder *recorder, struct kt_chunk *chunk)
+{
+	struct kt_flight *flight = recorder->options.flight;
+	bool ok = kt_sample_keeper_part(&recorder->keeper, chunk);
+
+	kt_flight_add(flight, chunk);
+	if (!ok || recorder->sent - recorder->swept < SWEEP_PERIOD)
+		return ok;
+	recorder->swept = recorder->sent;
+	return kt_sample_keeper_sweep(&recorder->keeper, kt_flight_chunks(flight));
+}
+
+static bool send_chunk(struct kt_recorder *recorder, const struct kt_tally *tally, uint64_t time)
+{
+	struct kt_chunk *chunk = recorder->chunk;
+	uint64_t shifted = in_its_clock(recorder, time);
+
+	add_figures(recorder, tally, shifted);
+	if (!kt_chunk_seal_edges(recorder->chunk, &recorder->packer) || !add_names(recorder) ||
+	    !kt_sample_keeper_seal(&recorder->keeper, chunk))
+		return false;
+	recorder->sent = time;
+	chunk->time = shifted;
+	chunk->reach = MIN(chunk->reach, kt_replay_oldest(recorder->replay));
+	recorder->chunk = NULL;
+	if (!recorder->options.flight)
+		kt_scribe_send(&recorder->scribe, chunk);
+	else if (!send_to_flight(recorder, chunk))
+		return false;
+	return new_chunk(recorder, shifted);
+}
+
+static bool is_due(const struct kt_recorder *recorder, uint64_t time)
+{
+	const struct kt_flight *flight = recorder->options.flight;
+
+	return time - recorder->sent >= CHUNK_PERIOD ||
+	       kt_chunk_size(recorder->chunk) >=
+		       MIN(CHUNK_BYTES, recorder->heading.size_limit / CHUNKS_IN_LIMIT) ||
+	       (flight && kt_flight_wants(flight, in_its_clock(recorder, time)));
+}
+
+/* Any chunk of a flight recorder may turn out to be a file's last. */
+static bool close_chunk(struct kt_recorder *recorder, uint64_t time)
+{
+	KT_CLEANUP(kt_tally_clear) struct kt_tally tally;
+
+	kt_tally_init(&tally);
+	if (!kt_live_peek(recorder->live, &tally))
+		return false;
+	if (recorder->options.flight) {
+		if (!kt_ongoing_list(recorder->replay, time, &tally))
+			return false;
+		add_ending(recorder, &tally, time);
+	}
+	return send_chunk(recorder, &tally, time);
+}
+
+bool kt_recorder_tick(struct kt_recorder *recorder, bool *enough, struct kt_error *error)
+{
+	const struct kt_recorder_options *options = &recorder->options;
+	uint64_t time = kt_live_complete(recorder->live);
+
+	if (time > MAX(recorder->start, recorder->sent) &&
+	    ((options->triggers && !kt_triggers_look(options->triggers, recorder->replay, time)) ||
+	     (is_due(recorder, time) && !close_chunk(recorder, time))))
+		return kt_no_memory(error);
+	if (options->flight)
+		return kt_flight_tick(options->flight, enough, error);
+	*enough = kt_scribe_stop(&recorder->scribe);
+	return true;
+}
+
+uint64_t kt_recorder_now(const struct kt_recorder *recorder)
+{
+	return in_its_clock(recorder, kt_now());
+}
+
+bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *last,
+			struct kt_recorded *recorded, struct kt_error *error)
+{
+	add_ending(recorder, last, last->end);
 	if (!send_chunk(recorder, last, last->end))
 		return kt_no_memory(error);
-	if (!kt_scribe_finish(scribe, error))
-		return false;
-	*recorded = (struct kt_recorded){ scribe->writer.size,
-					  kt_elapsed(recorder->shifted_start, scribe->time),
-					  .totals = scribe->totals };
-	if (scribe->stop)
-		recorded->why_early = scribe->stop == KT_STOP_DISK ? "the disk is nearly full" :
-								     "that is the size limit";
-	return true;
+	return recorder->options.flight ? kt_flight_finish(recorder->options.flight, error) :
+					  kt_scribe_finish(&recorder->scribe, recorded, error);
 }

@@ -5,8 +5,9 @@
 #ifndef KT_RECORDING_RECORDER_H
 #define KT_RECORDING_RECORDER_H
 
+#include "analysis/trigger.h"
 #include "capture/live.h"
-#include "recording/chunk.h"
+#include "recording/flight.h"
 
 struct kt_recorder_options {
 	const char *path;
@@ -16,13 +17,9 @@ struct kt_recorder_options {
 	const char *symfs;
 	const struct kt_filter *filter; /* Its threads alone are sampled. */
 	struct kt_catalog *catalog;
-};
-
-struct kt_recorded {
-	uint64_t bytes;
-	uint64_t duration_ns;
-	const char *why_early; /* NULL unless it had to stop. */
-	struct kt_totals totals;
+	/* For a flight recorder, the chunks go to it and not to a file, and these see the spans. */
+	struct kt_flight *flight;
+	struct kt_triggers *triggers;
 };
 
 struct kt_recorder;
@@ -41,7 +38,9 @@ void kt_recorder_start(struct kt_recorder *recorder, uint64_t start);
 bool kt_recorder_event(struct kt_recorder *recorder, const struct kt_event *event, uint64_t end);
 /* After each poll, once its events are in. `*enough` is set when no more will fit. */
 bool kt_recorder_tick(struct kt_recorder *recorder, bool *enough, struct kt_error *error);
-/* `last` is the last cut's tally. */
+/* By the clock of the recording. */
+uint64_t kt_recorder_now(const struct kt_recorder *recorder);
+/* `last` is the last cut's tally. A flight recorder leaves `recorded` as it is. */
 bool kt_recorder_finish(struct kt_recorder *recorder, const struct kt_tally *last,
 			struct kt_recorded *recorded, struct kt_error *error);
 

@@ -9,7 +9,7 @@ void kt_sample_keeper_init(struct kt_sample_keeper *keeper, const struct kt_filt
 {
 	*keeper = (struct kt_sample_keeper){ filter, replay,
 					     .frames = { &keeper->binaries, .catalog = catalog },
-					     .sleepers = KT_MAP_OF(bool) };
+					     .sleepers = KT_MAP_OF(struct kt_sleeper) };
 	kt_binaries_init(&keeper->binaries, NULL, NULL, symfs);
 }
 
@@ -17,7 +17,7 @@ void kt_sample_keeper_deinit(struct kt_sample_keeper *keeper)
 {
 	kt_frames_deinit(&keeper->frames);
 	kt_binaries_deinit(&keeper->binaries);
-	kt_vec_free(&keeper->objects);
+	kt_vec_free(&keeper->listed);
 	kt_vec_free(&keeper->sums);
 	kt_map_clear(&keeper->sleepers);
 }
@@ -78,6 +78,19 @@ static bool sum_counters(struct kt_sample_keeper *keeper, const struct kt_codec 
 	return true;
 }
 
+/* A thread on its way out never comes back from its last switch. */
+static bool add_sleeper(struct kt_sample_keeper *keeper, const struct kt_sample *sample)
+{
+	struct kt_sleeper *sleeper;
+
+	if (sample->tid == KT_NONE || kt_tasks_has_exited(&keeper->binaries.tasks, sample->tid))
+		return true;
+	sleeper = kt_map_get(&keeper->sleepers, sample->tid);
+	if (sleeper)
+		*sleeper = (struct kt_sleeper){ sample->pid, sample->tid };
+	return sleeper;
+}
+
 static bool add_sample(struct kt_sample_keeper *keeper, struct kt_chunk *chunk,
 		       const struct kt_event *event, const char *bytes,
 		       const struct kt_record *record)
@@ -92,7 +105,7 @@ static bool add_sample(struct kt_sample_keeper *keeper, struct kt_chunk *chunk,
 	if (keeper->sampling->events[number].role == KT_ROLE_OFF_CPU) {
 		if (!sample->tid)
 			return true;
-		if (!kt_map_get(&keeper->sleepers, sample->tid))
+		if (!add_sleeper(keeper, sample))
 			return false;
 	}
 	if (!sum_counters(keeper, &keeper->feed->layouts.at[number].given, record->sample.values))
@@ -132,6 +145,10 @@ bool kt_sample_keeper_add(struct kt_sample_keeper *keeper, struct kt_chunk *chun
 	}
 	if (event.type == KT_EVENT_LOST)
 		keeper->totals.lost[event.arg] += event.id;
+	if (record.type == PERF_RECORD_LOST)
+		kt_map_clear(&keeper->sleepers);
+	if (event.type == KT_EVENT_EXIT)
+		kt_map_remove(&keeper->sleepers, event.task->tid);
 	if (event.type == KT_EVENT_MAPPING)
 		record.body.generation = event.mapping->generation;
 	chunk->kernel_changed |= event.type == KT_EVENT_KERNEL_CODE;
@@ -139,29 +156,81 @@ bool kt_sample_keeper_add(struct kt_sample_keeper *keeper, struct kt_chunk *chun
 	return true;
 }
 
+static bool list_object(struct kt_sample_keeper *keeper, struct kt_chunk *chunk, uint32_t number)
+{
+	uint64_t *listed = kt_vec_reach(&keeper->listed, number);
+	struct kt_hit_object hit;
+
+	if (!listed || *listed > keeper->forgotten)
+		return listed;
+	*listed = keeper->chunks;
+	hit = (struct kt_hit_object){ number, *kt_tasks_object(&keeper->binaries.tasks, number),
+				      keeper->binaries.opened.at[number] };
+	hit.object.path = kt_intern_text(&chunk->paths, hit.object.path);
+	return hit.object.path && kt_vec_push(&chunk->objects, hit);
+}
+
 bool kt_sample_keeper_seal(struct kt_sample_keeper *keeper, struct kt_chunk *chunk)
 {
+	keeper->chunks++;
 	chunk->totals = keeper->totals;
 	if (keeper->binaries.out_of_descriptors)
 		kt_catalog_note(keeper->frames.catalog, KT_OUT_OF_DESCRIPTORS);
 	for (; keeper->places < keeper->frames.places.strings.count; keeper->places++) {
 		const struct kt_place *place = kt_frames_place(&keeper->frames, keeper->places);
-		bool *known;
 
-		if (!kt_vec_push(&chunk->places, *place))
+		if (!kt_vec_push(&chunk->places, *place) ||
+		    (place->space >= 0 && !list_object(keeper, chunk, place->space)))
 			return false;
-		if (place->space < 0)
-			continue;
-		known = kt_vec_reach(&keeper->objects, place->space);
-		if (!known ||
-		    (!*known &&
-		     !kt_vec_push(&chunk->objects,
-				  (struct kt_hit_object){
-					  place->space,
-					  *kt_tasks_object(&keeper->binaries.tasks, place->space),
-					  keeper->binaries.opened.at[place->space] })))
-			return false;
-		*known = true;
 	}
+	return true;
+}
+
+bool kt_sample_keeper_part(struct kt_sample_keeper *keeper, struct kt_chunk *chunk)
+{
+	struct kt_frames fresh = { &keeper->binaries, .catalog = keeper->frames.catalog };
+
+	kt_frames_deinit(&keeper->frames);
+	keeper->frames = fresh;
+	keeper->places = 0;
+	keeper->forgotten = keeper->chunks;
+	kt_vec_each(sum, &keeper->sums)
+		if (!kt_vec_push(&chunk->leavings.sums, *sum))
+			return false;
+	kt_map_each(struct kt_sleeper, sleeper, &keeper->sleepers)
+		if (!kt_vec_push(&chunk->leavings.sleepers, *sleeper))
+			return false;
+	return true;
+}
+
+/* Every object that was opened has been listed. Compaction keeps their order. */
+bool kt_sample_keeper_sweep(struct kt_sample_keeper *keeper, uint64_t chunks)
+{
+	KT_AUTO_FREE uint32_t *numbers = kt_tasks_keep_none(&keeper->binaries.tasks);
+	size_t count = keeper->listed.count;
+
+	if (!numbers)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		struct kt_opened *opened = &keeper->binaries.opened.at[i];
+
+		if (opened->tried && keeper->listed.at[i] + chunks > keeper->chunks) {
+			numbers[i] = 0;
+		} else if (opened->tried) {
+			kt_binary_deinit(&opened->binary);
+			kt_jit_source_deinit(&opened->jit);
+			*opened = (struct kt_opened){ 0 };
+		}
+	}
+	if (!kt_tasks_compact(&keeper->binaries.tasks, numbers))
+		return false;
+	keeper->listed.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (numbers[i] == KT_NONE)
+			continue;
+		keeper->binaries.opened.at[numbers[i]] = keeper->binaries.opened.at[i];
+		keeper->listed.at[keeper->listed.count++] = keeper->listed.at[i];
+	}
+	keeper->binaries.opened.count = keeper->listed.count;
 	return true;
 }

@@ -16,7 +16,9 @@ struct kt_sample_keeper {
 	struct kt_binaries binaries;
 	struct kt_frames frames;
 	size_t places; /* How many are in chunks. */
-	KT_VEC(bool) objects; /* Whether each is. */
+	KT_VEC(uint64_t) listed; /* By object: the number of the last chunk that lists it, or 0. */
+	uint64_t chunks; /* How many are sealed. */
+	uint64_t forgotten; /* What chunks up to this number list is to be listed again. */
 	KT_VEC(uint64_t) sums; /* By event: the gains in the samples that were kept. */
 	struct kt_map sleepers; /* The threads whose last switch was kept. */
 	struct kt_totals totals;
@@ -37,5 +39,9 @@ bool kt_sample_keeper_add(struct kt_sample_keeper *keeper, struct kt_chunk *chun
 			  const struct kt_event *whole, bool in_window);
 /* Adds what is new to a chunk that is about to be sent. */
 bool kt_sample_keeper_seal(struct kt_sample_keeper *keeper, struct kt_chunk *chunk);
+/* Then adds its leavings, and lets the next chunk list all that its own samples hit. */
+bool kt_sample_keeper_part(struct kt_sample_keeper *keeper, struct kt_chunk *chunk);
+/* Just after that: closes the files that none of the last `chunks` lists, and forgets dead ones. */
+bool kt_sample_keeper_sweep(struct kt_sample_keeper *keeper, uint64_t chunks);
 
 #endif

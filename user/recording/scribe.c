@@ -1,6 +1,7 @@
 #include "recording/scribe.h"
 
 #include "base/thread.h"
+#include "recording/host.h"
 #include "recording/items.h"
 
 #define QUEUED_MAX (128UL * 1024 * 1024)
@@ -22,8 +23,8 @@ static void add_items(struct kt_scribe *scribe, const struct kt_buffer *items, u
 				break;
 		}
 		batch.bytes.size = cursor.at - batch.bytes.at;
-		kt_batch_write(scribe->zstd, &scribe->batch_codec, scribe->batch_id, &batch,
-			       &(uint32_t){ 0 }, &scribe->records);
+		kt_batch_write(scribe->zstd, &scribe->batch_codec, scribe->heading->events.count,
+			       &batch, &(uint32_t){ 0 }, &scribe->records);
 	}
 }
 
@@ -37,10 +38,10 @@ static void add_tool_record(struct kt_scribe *scribe, uint32_t type, struct kt_b
 static void add_records(struct kt_scribe *scribe, const struct kt_buffer *records)
 {
 	scribe->records.bad |= records->bad;
-	if (!scribe->compress)
+	if (!scribe->heading->compress)
 		kt_buffer_add(&scribe->records, records->at, records->count);
-	for (size_t start = 0, end = 0; scribe->compress && !records->bad && start < records->count;
-	     start = end) {
+	for (size_t start = 0, end = 0;
+	     scribe->heading->compress && !records->bad && start < records->count; start = end) {
 		char packed[KT_RECORD_MAX - KT_RECORD_HEADER_SIZE];
 		size_t size;
 
@@ -65,16 +66,17 @@ static enum kt_stop write_chunk(struct kt_scribe *scribe, struct kt_chunk *chunk
 	struct kt_index_entry entry = { chunk->time, chunk->reach, writer->size };
 	uint64_t needed;
 
-	scribe->records.count = 0;
-	scribe->records.bad = !kt_namer_name(&scribe->namer, chunk, writer);
-	kt_buffer_add(&chunk->names, chunk->items.at, chunk->items.count);
-	chunk->names.bad |= chunk->items.bad;
+	scribe->records.count = scribe->items.count = 0;
+	kt_buffer_append(&scribe->items, &chunk->names);
+	scribe->records.bad = !kt_namer_name(&scribe->namer, chunk, &scribe->items, writer);
+	kt_buffer_append(&scribe->items, &chunk->items);
+	kt_buffer_append(&scribe->items, &chunk->leavings.ending);
 	add_records(scribe, &chunk->tasks);
-	add_items(scribe, &chunk->names, chunk->time);
+	add_items(scribe, &scribe->items, chunk->time);
 	entry.names_end = writer->size + scribe->records.count;
 	add_records(scribe, &chunk->samples);
 	kt_vec_each(packed, &chunk->edges)
-		kt_batch_write(scribe->zstd, &scribe->batch_codec, scribe->batch_id,
+		kt_batch_write(scribe->zstd, &scribe->batch_codec, scribe->heading->events.count,
 			       &(struct kt_batch){ KT_BATCH_EDGES,
 						   (*packed)->time,
 						   { (*packed)->bytes, (*packed)->size } },
@@ -82,12 +84,13 @@ static enum kt_stop write_chunk(struct kt_scribe *scribe, struct kt_chunk *chunk
 	add_tool_record(scribe, KT_RECORD_FINISHED_ROUND, (struct kt_bytes){ 0 });
 
 	needed = scribe->records.count + kt_writer_tail(writer) + ENDING_SIZE;
-	if (writer->size + needed > scribe->size_limit)
+	if (writer->size + needed > scribe->heading->size_limit)
 		return KT_STOP_SIZE_LIMIT;
 	if (needed > kt_writer_room(writer))
 		return KT_STOP_DISK;
-	if (!kt_writer_add(writer, &scribe->records, error) || !kt_writer_publish(writer, error))
+	if (!kt_writer_add(writer, &scribe->records, error))
 		return KT_STOP_FAILED;
+	scribe->start = scribe->start ?: chunk->start;
 	scribe->time = chunk->time;
 	scribe->totals = chunk->totals;
 	if (!writer->is_pipe)
@@ -115,6 +118,8 @@ static void *run(void *context)
 		pthread_cond_signal(&scribe->changed);
 		pthread_mutex_unlock(&scribe->lock);
 		stop = stop ?: write_chunk(scribe, chunk, &scribe->error);
+		if (!stop && !kt_writer_publish(&scribe->writer, &scribe->error))
+			stop = KT_STOP_FAILED;
 		kt_chunk_destroy(chunk);
 		pthread_mutex_lock(&scribe->lock);
 		scribe->stop = stop;
@@ -123,22 +128,48 @@ static void *run(void *context)
 	return NULL;
 }
 
-bool kt_scribe_start(struct kt_scribe *scribe, const struct perf_event_attr *of_batches,
-		     uint64_t id, struct kt_error *error)
+bool kt_scribe_open(struct kt_scribe *scribe, struct kt_heading *heading, struct kt_error *error)
 {
-	scribe->batch_id = id;
-	kt_codec_init(&scribe->batch_codec, of_batches, false);
+	scribe->heading = heading;
+	scribe->namer.kallsyms = &heading->kallsyms;
+	return kt_writer_open(&scribe->writer, heading->path, error);
+}
+
+bool kt_scribe_begin(struct kt_scribe *scribe, struct kt_error *error)
+{
+	const struct kt_heading *heading = scribe->heading;
+	struct kt_writer *writer = &scribe->writer;
+
+	kt_codec_init(&scribe->batch_codec, &heading->events.at[heading->events.count - 1].attr,
+		      false);
 	scribe->zstd = ZSTD_createCCtx();
 	if (!scribe->zstd)
 		return kt_no_memory(error);
 	ZSTD_CCtx_setParameter(scribe->zstd, ZSTD_c_compressionLevel, LEVEL);
 	ZSTD_CCtx_setParameter(scribe->zstd, ZSTD_c_checksumFlag, true);
+	kt_host_describe(writer);
+	kt_buffer_append(&writer->features[KT_FEATURE_TRACING_DATA], &heading->formats);
+	if (heading->compress)
+		kt_host_allow_compression(writer);
+	if (kt_writer_room(writer) < KT_BATCH_MAX)
+		return kt_fail(error, "the disk of %s is nearly full; name another with -o",
+			       writer->path);
+	return kt_writer_begin(writer, heading->events.at, heading->events.count, error);
+}
+
+bool kt_scribe_write(struct kt_scribe *scribe, struct kt_chunk *chunk)
+{
+	scribe->stop = scribe->stop ?: write_chunk(scribe, chunk, &scribe->error);
+	return !scribe->stop;
+}
+
+bool kt_scribe_start(struct kt_scribe *scribe, struct kt_error *error)
+{
 	pthread_mutex_init(&scribe->lock, NULL);
 	pthread_cond_init(&scribe->changed, NULL);
 	scribe->last = &scribe->first;
 	scribe->started = kt_thread_start(&scribe->thread, run, scribe);
-	return scribe->started || kt_fail(error, "cannot start the thread that writes; raise "
-						 "ulimit -u");
+	return scribe->started || kt_fail(error, KT_NO_THREAD);
 }
 
 void kt_scribe_send(struct kt_scribe *scribe, struct kt_chunk *chunk)
@@ -192,7 +223,8 @@ static bool end_early(struct kt_scribe *scribe, struct kt_error *error)
 	return kt_writer_add(&scribe->writer, &scribe->records, error);
 }
 
-bool kt_scribe_finish(struct kt_scribe *scribe, struct kt_error *error)
+bool kt_scribe_finish(struct kt_scribe *scribe, struct kt_recorded *recorded,
+		      struct kt_error *error)
 {
 	join(scribe);
 	if (scribe->stop == KT_STOP_FAILED) {
@@ -206,8 +238,16 @@ bool kt_scribe_finish(struct kt_scribe *scribe, struct kt_error *error)
 							      "--max-size is too small for this "
 							      "host's names and mappings; give "
 							      "more");
-	return (!scribe->stop || end_early(scribe, error)) &&
-	       kt_writer_finish(&scribe->writer, error);
+	if ((scribe->stop && !end_early(scribe, error)) ||
+	    !kt_writer_finish(&scribe->writer, error))
+		return false;
+	*recorded = (struct kt_recorded){ scribe->writer.size,
+					  kt_elapsed(scribe->start, scribe->time),
+					  .totals = scribe->totals };
+	if (scribe->stop)
+		recorded->why_early = scribe->stop == KT_STOP_DISK ? "the disk is nearly full" :
+								     "that is the size limit";
+	return true;
 }
 
 void kt_scribe_deinit(struct kt_scribe *scribe)
@@ -216,5 +256,6 @@ void kt_scribe_deinit(struct kt_scribe *scribe)
 	kt_writer_deinit(&scribe->writer);
 	kt_namer_deinit(&scribe->namer);
 	kt_buffer_free(&scribe->records);
+	kt_buffer_free(&scribe->items);
 	ZSTD_freeCCtx(scribe->zstd);
 }

@@ -8,17 +8,37 @@
 
 #include "recording/namer.h"
 
+#define KT_NO_THREAD "cannot start the thread that writes; raise ulimit -u"
+
 enum kt_stop { KT_STOP_NOT, KT_STOP_SIZE_LIMIT, KT_STOP_DISK, KT_STOP_FAILED };
 
-struct kt_scribe {
-	struct kt_writer writer;
-	struct kt_namer namer;
+/* What all of one recorder's files have in common. */
+struct kt_heading {
+	const char *path;
 	bool compress;
 	uint64_t size_limit;
+	KT_VEC(struct kt_new_event) events; /* The last is that of the batches. */
+	struct kt_buffer formats;
+	struct kt_kallsyms kallsyms; /* For one scribe at a time. */
+};
+
+struct kt_recorded {
+	uint64_t bytes;
+	uint64_t duration_ns;
+	const char *why_early; /* NULL unless it had to stop. */
+	struct kt_totals totals;
+};
+
+/* All zeros is a scribe that is not open. */
+struct kt_scribe {
+	const struct kt_heading *heading;
+	struct kt_writer writer;
+	struct kt_namer namer;
 	struct kt_codec batch_codec;
 	ZSTD_CCtx *zstd;
 	struct kt_buffer records;
-	uint64_t batch_id;
+	struct kt_buffer items;
+	uint64_t start; /* Of the first chunk. */
 	uint64_t time; /* These two are of the last chunk that was written. */
 	struct kt_totals totals;
 
@@ -34,14 +54,21 @@ struct kt_scribe {
 	struct kt_error error;
 };
 
-/* Once the writer has begun. From here on only the scribe touches it. */
-bool kt_scribe_start(struct kt_scribe *scribe, const struct perf_event_attr *of_batches,
-		     uint64_t id, struct kt_error *error);
+/* The heading needs only its path so far. */
+bool kt_scribe_open(struct kt_scribe *scribe, struct kt_heading *heading, struct kt_error *error);
+bool kt_scribe_begin(struct kt_scribe *scribe, struct kt_error *error);
+/* For a caller that has a thread of its own, and that publishes the file. False once it stops. */
+bool kt_scribe_write(struct kt_scribe *scribe, struct kt_chunk *chunk);
+
+/* Otherwise, once it has begun. From here on only its thread touches the file. */
+bool kt_scribe_start(struct kt_scribe *scribe, struct kt_error *error);
 /* Takes the chunk. It waits if too much is queued. */
 void kt_scribe_send(struct kt_scribe *scribe, struct kt_chunk *chunk);
 enum kt_stop kt_scribe_stop(struct kt_scribe *scribe);
+
 /* Waits for what is queued, and finishes the file. */
-bool kt_scribe_finish(struct kt_scribe *scribe, struct kt_error *error);
+bool kt_scribe_finish(struct kt_scribe *scribe, struct kt_recorded *recorded,
+		      struct kt_error *error);
 void kt_scribe_deinit(struct kt_scribe *scribe);
 
 #endif
