@@ -24,9 +24,13 @@ MACHINES = {
 # With a thread for each CPU, QEMU 7 can run stale code while the kernel patches a tracepoint in,
 # which crashes the guest.
 EMULATION = ["-accel", "tcg,thread=single"]
-# A guest's clock goes on by 4 ns for each instruction of any of its CPUs, and jumps to the next
-# timer when all are idle. So nothing in a guest can tell how fast or how busy the host is.
-CLOCK = ["-icount", "shift=2,sleep=off"]
+# This clock goes on by 4 ns for each instruction of any CPU, and jumps to the next timer when all
+# are idle, so a guest cannot tell how fast or how busy the host is. It suits tests that keep one
+# CPU busy at a time, best the last: a busy CPU can starve the next, and its turns fall inside the
+# timer interrupts of the others. Other tests get a boot of their own, on the host's clock.
+COUNTED_CLOCK = ["-icount", "shift=2,sleep=off"]
+ON_COUNTED_CLOCK = {"interrupts", "work", "recording", "profiles", "large", "runtimes",
+                    "containers"}
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
 # The last one locks the kernel down for good.
 EVERYTHING = ("interrupts,work,recording,threads,counts,times,stream,floods,profiles,storms,"
@@ -61,27 +65,35 @@ GUESTS = [
 ]
 
 
-def boot(guest: Guest, cache: Path, roots: dict[str, Path], module: Path, tests: str | None) -> str:
-    kernel, log = KERNELS[guest.kernel], cache / f"{guest.name}.log"
-    initrd = cache / f"{guest.name}.initrd"
-    pack([roots[name] for name in (kernel.arch, *guest.extras)], module, initrd)
+def boot(guest: Guest, cache: Path, initrd: Path, tests: list[str], counted: bool) -> str:
+    kernel, log = KERNELS[guest.kernel], cache / f"{guest.name}{'-counted' * counted}.log"
     arguments = (f"{CONSOLES[kernel.arch]} quiet panic=-1 cryptomgr.notests {guest.arguments} "
-                 f"KTOLL_TESTS={tests or guest.tests}")
-    start = time.monotonic()
+                 f"KTOLL_TESTS={','.join(tests)}")
     with log.open("wb") as out:
         subprocess.run(
-            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION, *CLOCK,
+            ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION,
+             *COUNTED_CLOCK * counted,
              "-smp", str(guest.cpus), "-m", "1536", "-nic", "none", "-nodefaults",
              "-display", "none", "-no-reboot", "-serial", "stdio",
-             "-kernel", str(kernel.image(cache)), "-initrd", str(initrd),
-             "-append", arguments,
+             "-kernel", str(kernel.image(cache)), "-initrd", str(initrd), "-append", arguments,
              # The first two share an interrupt line.
              "-device", "edu,addr=4", "-device", "edu,addr=8", "-device", "edu,addr=9"],
             stdin=subprocess.DEVNULL, stdout=out, stderr=out)
-    initrd.unlink()
     text = log.read_text(errors="replace")
     if "# all tests ran" not in text:
         text += f"\nnot ok 0 - the guest did not finish; see {log}\n"
+    return text
+
+
+def test(guest: Guest, cache: Path, roots: dict[str, Path], module: Path, names: str | None) -> str:
+    initrd, text, start = cache / f"{guest.name}.initrd", "", time.monotonic()
+    pack([roots[name] for name in (KERNELS[guest.kernel].arch, *guest.extras)], module, initrd)
+    for counted in (True, False):
+        tests = [name for name in (names or guest.tests).split(",")
+                 if (name in ON_COUNTED_CLOCK) == counted]
+        if tests:
+            text += boot(guest, cache, initrd, tests, counted)
+    initrd.unlink()
     text = re.sub(r"^((?:not )?ok \d+ (?:- |# SKIP ))", rf"\g<1>{guest.name}: ", text, flags=re.M)
     return f"{text}# {guest.name} took {time.monotonic() - start:.0f} s"
 
@@ -108,7 +120,7 @@ def main() -> None:
     failed = False
     with ThreadPoolExecutor(options.jobs) as pool:
         for text in pool.map(
-                lambda one: boot(one, cache, roots, modules[one.kernel], options.tests), guests):
+                lambda one: test(one, cache, roots, modules[one.kernel], options.tests), guests):
             print(text, flush=True)
             failed |= bool(re.search(r"^(not ok \d+ -|exited )", text, re.M))
     sys.exit(TESTS_FAILED if failed else 0)
