@@ -51,6 +51,15 @@ KT_INLINE int callback_end(uint32_t kind)
 	return 0;
 }
 
+/* The verifier lets no program load an argument that points to a function. */
+KT_INLINE void *function_at(const unsigned long long *argument)
+{
+	void *function = 0;
+
+	bpf_probe_read_kernel(&function, sizeof(uint64_t), argument);
+	return function;
+}
+
 #define KT_CALLBACK_PROGRAMS(name, kind, function)     \
 	SEC("tp_btf/" #name "_entry")                  \
 	int kt_##name##_entry(unsigned long long *ctx) \
@@ -65,7 +74,7 @@ KT_INLINE int callback_end(uint32_t kind)
 
 KT_CALLBACK_PROGRAMS(hrtimer_expire, KT_CALLBACK_HRTIMER, ((struct hrtimer *)ctx[0])->function)
 KT_CALLBACK_PROGRAMS(timer_expire, KT_CALLBACK_TIMER, ((struct timer_list *)ctx[0])->function)
-KT_CALLBACK_PROGRAMS(csd_function, KT_CALLBACK_CALL, (void *)ctx[0])
+KT_CALLBACK_PROGRAMS(csd_function, KT_CALLBACK_CALL, function_at(&ctx[0]))
 
 KT_INLINE int send(uint32_t cpu, uint32_t kind, uint64_t function)
 {
@@ -83,7 +92,7 @@ KT_INLINE int send(uint32_t cpu, uint32_t kind, uint64_t function)
 SEC("tp_btf/csd_queue_cpu")
 int kt_csd_queue_cpu(unsigned long long *ctx)
 {
-	return send(ctx[0], KT_SEND_CALL, ctx[2]);
+	return send(ctx[0], KT_SEND_CALL, (uint64_t)function_at(&ctx[2]));
 }
 
 /* One that has a callback is told of where its call is queued. */

@@ -64,6 +64,10 @@ KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key,
 		book_blame(CORE(host)->cpu.number, level, key, ns);
 }
 
+KT_INLINE void kt_host_charged(struct kt_host *host, uint32_t row, uint64_t ns)
+{
+}
+
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)
 {
 }

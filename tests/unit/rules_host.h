@@ -55,6 +55,10 @@ KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key,
 {
 }
 
+KT_INLINE void kt_host_charged(struct kt_host *host, uint32_t row, uint64_t ns)
+{
+}
+
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)
 {
 }

@@ -66,6 +66,12 @@ static void send_and_receive(int fds[4])
 	must(read(fds[0], &byte, 1), "read");
 }
 
+/* Nobody reads, so the socket soon drops each datagram, at the end of its way. */
+static void step_flood(int fds[4])
+{
+	must(write(fds[1], "", 1), "write");
+}
+
 static void prepare_pipe(int fds[4])
 {
 	int there[2], back[2];
@@ -196,6 +202,7 @@ static void step_work(int fds[4])
 
 const struct load loads[] = {
 	{ "udp", "one datagram over loopback", prepare_udp, send_and_receive },
+	{ "flood", "the same, with nobody to read it", prepare_udp, step_flood },
 	{ "tcp", "one segment over loopback", prepare_tcp, send_and_receive },
 	{ "pipe", "a round trip between two processes", prepare_pipe, send_and_receive },
 	{ "futex", "a round trip between two threads", prepare_futex, step_futex },

@@ -13,7 +13,6 @@ bool kt_pipeline_init(struct kt_pipeline *pipeline, const struct kt_replay_optio
 {
 	struct kt_profile_options options;
 
-	*pipeline = (struct kt_pipeline){ 0 };
 	if (replay) {
 		struct kt_replay_options inner = *replay;
 
@@ -22,9 +21,15 @@ bool kt_pipeline_init(struct kt_pipeline *pipeline, const struct kt_replay_optio
 			inner.on_span = on_span;
 			inner.context = pipeline;
 		}
+		if (pipeline->sources) {
+			inner.blames = true;
+			inner.watcher = &pipeline->sources->watcher;
+		}
 		pipeline->replay = kt_replay_create(&inner);
 		if (!pipeline->replay)
 			return false;
+		if (pipeline->sources)
+			pipeline->sources->replay = pipeline->replay;
 	}
 	if (!profile)
 		return true;
@@ -39,5 +44,6 @@ void kt_pipeline_deinit(struct kt_pipeline *pipeline)
 	if (pipeline->profile)
 		kt_profile_deinit(pipeline->profile);
 	free(pipeline->profile);
+	kt_sources_destroy(pipeline->sources);
 	kt_replay_destroy(pipeline->replay);
 }

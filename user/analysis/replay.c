@@ -92,8 +92,9 @@ static __attribute__((noinline)) void book_blame(struct kt_host *host, uint64_t 
 	struct kt_blamed blamed = { KT_BLAMED_CGROUP(key), KT_BLAME_OF(key), (uint32_t)key, ns };
 
 	if ((options->tally && !kt_tally_add_blame(options->tally, blamed)) ||
-	    (options->on_blame &&
-	     !options->on_blame(options->context, host->thread, host->blamed_cpu, &blamed)))
+	    (options->watcher && blamed.blame <= KT_BLAME_WORK &&
+	     !options->watcher->on_blame(options->watcher->context, host->thread, host->blamed_cpu,
+					 &blamed)))
 		host->replay->out_of_memory = true;
 }
 
@@ -101,6 +102,24 @@ KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key,
 {
 	(void)level;
 	book_blame(host, key, ns);
+}
+
+static __attribute__((noinline)) void tell_watcher(struct kt_host *host, uint32_t work, uint64_t ns)
+{
+	const struct kt_replay_watcher *watcher = host->replay->options.watcher;
+	struct kt_span stretch = {
+		work,	    host->cpu.number, kt_elapsed(ns, host->now), host->now, ns,
+		KT_UNKNOWN, host->thread
+	};
+
+	if (watcher && ns && !watcher->on_charge(watcher->context, &stretch))
+		host->replay->out_of_memory = true;
+}
+
+KT_INLINE void kt_host_charged(struct kt_host *host, uint32_t row, uint64_t ns)
+{
+	if (kt_host_blames(host))
+		tell_watcher(host, row, ns);
 }
 
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end)

@@ -31,6 +31,16 @@ struct kt_span {
 	const struct kt_replayed_thread *thread; /* The one that was on the CPU. */
 };
 
+/* Hears of time as it is spent, also in spans that never end. False means that memory ran out. */
+struct kt_replay_watcher {
+	/* A stretch of some work's self time. It is taken to be in one piece. */
+	bool (*on_charge)(void *context, const struct kt_span *stretch);
+	/* A thread's toll, or its wait behind kernel work, on that CPU. */
+	bool (*on_blame)(void *context, const struct kt_replayed_thread *thread, uint32_t cpu,
+			 const struct kt_blamed *blamed);
+	void *context;
+};
+
 struct kt_replay_options {
 	struct kt_tally *tally; /* NULL if no figures are wanted. */
 	const struct kt_cpus *billed_cpus; /* Where threads' time counts; NULL for everywhere. */
@@ -38,9 +48,7 @@ struct kt_replay_options {
 	bool (*on_span)(void *context, const struct kt_span *span);
 	void *context;
 	bool blames; /* The tally gets what cgroups' toll and waits were due to. */
-	/* The same for each thread; or NULL. The time was lost on that CPU. */
-	bool (*on_blame)(void *context, const struct kt_replayed_thread *thread, uint32_t cpu,
-			 const struct kt_blamed *blamed);
+	const struct kt_replay_watcher *watcher; /* It needs `blames`. May be NULL. */
 };
 
 struct kt_replay;
@@ -57,6 +65,9 @@ bool kt_replay_edges(struct kt_replay *replay, const struct kt_event *events, si
 		     uint64_t until);
 /* Adds all since the last cut to the tally, as of the tally's end. No later event may have come. */
 bool kt_replay_cut(struct kt_replay *replay);
+
+/* Charges every open span up to that time, which no event has passed. */
+void kt_replay_settle_all(const struct kt_replay *replay, uint64_t time);
 
 bool kt_replay_is_full(const struct kt_replay *replay);
 /* When the oldest span or wait that is still open began, or KT_NEVER. Queued work is left out. */

@@ -86,6 +86,15 @@ static bool tally_cgroup(struct kt_replayed_cgroup *cgroup, uint32_t number, str
 	return row;
 }
 
+void kt_replay_settle_all(const struct kt_replay *replay, uint64_t time)
+{
+	uint64_t columns[KT_COLUMNS];
+
+	kt_vec_each(host, &replay->hosts)
+		if (*host)
+			kt_replay_settle(*host, time, columns);
+}
+
 bool kt_replay_cut(struct kt_replay *replay)
 {
 	struct kt_tally *tally = replay->options.tally;

@@ -129,7 +129,8 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_summary, cli_report, cli_latency, cli_timehist, cli_top,
-	cli_profile, cli_record, cli_stat, cli_list, cli_dump, cli_export, cli_serve, cli_doctor;
+	cli_profile, cli_record, cli_stat, cli_list, cli_dump, cli_storm, cli_export, cli_serve,
+	cli_doctor;
 /* It ends with NULL. */
 extern const struct cli_command *const cli_commands[];
 extern const struct cli_sort_key cli_work_sort_keys[];

@@ -3,9 +3,9 @@
 #include "cli/values.h"
 
 const struct cli_command *const cli_commands[] = {
-	&cli_summary, &cli_report, &cli_latency, &cli_timehist, &cli_top,
-	&cli_profile, &cli_record, &cli_stat,	 &cli_list,	&cli_dump,
-	&cli_export,  &cli_serve,  &cli_doctor,	 NULL,
+	&cli_summary, &cli_report,  &cli_latency, &cli_timehist, &cli_top,
+	&cli_storm,   &cli_profile, &cli_record,  &cli_stat,	 &cli_list,
+	&cli_dump,    &cli_export,  &cli_serve,	  &cli_doctor,	 NULL,
 };
 
 #define TO(taker, member) cli_take_##taker, offsetof(struct cli_request, member)
@@ -14,8 +14,8 @@ const struct cli_option cli_options[] = {
 	{ "duration", 'd', "SECONDS", CLI_TRACE, "trace for this long: 5, 500ms, 2m",
 	  TO(period, duration_ns) },
 	{ "use-bpf", 'b', NULL, CLI_TRACE, "trace until Ctrl-C", TO(flag, until_interrupt) },
-	{ "interval", 0, "SECONDS", CLI_TABLES | CLI_STAT, "print a new page this often",
-	  TO(period, interval_ns) },
+	{ "interval", 0, "SECONDS", CLI_TABLES | CLI_STAT | CLI_STORM,
+	  "print a new page this often", TO(period, interval_ns) },
 	{ "interval-print", 'I', "MS", CLI_STAT, "the same, in milliseconds",
 	  TO(milliseconds, interval_ns) },
 	{ "time", 0, "START,STOP", CLI_WINDOW, "only between these CLOCK_MONOTONIC seconds",
@@ -134,12 +134,14 @@ const struct cli_option cli_options[] = {
 	  TO(patterns, filter.functions) },
 
 	{ "sort", 's', "KEYS", CLI_TABLES, "sort by these", TO(sort, page) },
-	{ "by", 0, "KEYS", CLI_TABLES | CLI_STAT | CLI_SPANS, "one line for each of these",
-	  TO(by, page) },
-	{ "limit", 0, "LINES", CLI_TABLES, "lines of each text table; 0 for all",
+	{ "by", 0, "KEYS", CLI_TABLES | CLI_STAT | CLI_SPANS | CLI_STORM,
+	  "one line for each of these", TO(by, page) },
+	{ "limit", 0, "LINES", CLI_TABLES | CLI_STORM, "lines of each text table; 0 for all",
 	  TO(limit, page.limit) },
 	{ "percent-limit", 0, "N", CLI_PROFILE, "only lines with this share or more",
 	  TO(percent, page.least_percent) },
+	{ "threshold", 0, "PERCENT", CLI_STORM,
+	  "a storm takes this much of a CPU for a second (10)", TO(percent, page.least_percent) },
 	{ "children", 0, NULL, CLI_PROFILE, "go by each function's time with its callees",
 	  TO(children, page) },
 	{ "no-children", 0, NULL, CLI_PROFILE, "show only its own", TO(flag, page.only_self) },

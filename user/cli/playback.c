@@ -253,7 +253,10 @@ static bool take_event(struct playback *playback, const struct kt_event *event,
 static bool take_events(struct playback *playback, const struct kt_event *event, size_t count,
 			struct kt_error *error)
 {
-	struct kt_replay *replay = playback->viewer.sink ? NULL : playback->viewer.pipeline.replay;
+	const struct kt_pipeline *pipeline = &playback->viewer.pipeline;
+	/* Edges can go straight to it, many at a time. */
+	struct kt_replay *replay = playback->viewer.sink || pipeline->sources ? NULL :
+										pipeline->replay;
 
 	playback->uncut_events += count;
 	for (const struct kt_event *end = event + count; event < end && !playback->stopped;) {

@@ -1,5 +1,7 @@
 #include "cli/viewer.h"
 
+#include "capture/irqs.h"
+
 bool cli_viewer_init(struct cli_viewer *viewer, const struct cli_request *request,
 		     struct kt_error *error)
 {
@@ -36,6 +38,30 @@ static bool print_span(void *timehist, const struct kt_span *span)
 	return kt_timehist_span(timehist, span);
 }
 
+static bool follow_sources(struct cli_viewer *viewer, const struct cli_source *source)
+{
+	viewer->result.sources = viewer->pipeline.sources =
+		kt_sources_create(&viewer->catalog, &viewer->request->filter.cpus, source->start);
+	return viewer->pipeline.sources;
+}
+
+/* A live line's affinity may have changed since it was first met. */
+static bool complete_sources(struct cli_viewer *viewer)
+{
+	struct kt_catalog *catalog = &viewer->catalog;
+
+	viewer->tally.lost[KT_LOSS_TABLE_FULL] += viewer->pipeline.sources->overflows;
+	if (!kt_catalog_fact(catalog, KT_FACT_TRACED, KT_EDGE_CALLBACK))
+		kt_catalog_note(catalog, "the recording does not tell of callbacks, IPIs' senders "
+					 "or "
+					 "NAPI polls; make it with ktoll record --causes");
+	kt_vec_each(source, &viewer->pipeline.sources->all)
+		if (viewer->request->live && source->is_device && source->arrivals &&
+		    !kt_irqs_describe(catalog, &catalog->works.at[source->work]))
+			return false;
+	return true;
+}
+
 bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 		     struct kt_error *error)
 {
@@ -69,7 +95,9 @@ bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 	viewer->result.source = source->name;
 	if (viewer->sink)
 		return request->command->sink->begin(viewer, source->start, error);
-	if (!kt_pipeline_init(&viewer->pipeline, source->has_edges ? &replay : NULL,
+	if ((request->command == &cli_storm && source->has_edges &&
+	     !follow_sources(viewer, source)) ||
+	    !kt_pipeline_init(&viewer->pipeline, source->has_edges ? &replay : NULL,
 			      source->sampling ? &profile : NULL))
 		return kt_no_memory(error);
 	viewer->result.profile = viewer->pipeline.profile;
@@ -109,7 +137,8 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 		fputc('\n', page->out);
 	if (viewer->sink)
 		return cli_viewer_flush(viewer, error) && command->sink->finish(viewer, error);
-	if (profile && !kt_profile_settle(profile, viewer->tally.end))
+	if ((profile && !kt_profile_settle(profile, viewer->tally.end)) ||
+	    (viewer->pipeline.sources && !complete_sources(viewer)))
 		return kt_no_memory(error);
 	if (profile && baseline && kt_profile_counterpart(profile, baseline->profile) == KT_NONE)
 		return kt_fail(
@@ -122,6 +151,8 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 	if (command->print ? !command->print(page, &viewer->result) :
 			     !kt_timehist_end(&viewer->timehist))
 		return kt_no_memory(error);
+	if (viewer->pipeline.sources)
+		kt_sources_reset(viewer->pipeline.sources, viewer->tally.end);
 	if (page->format == KT_FORMAT_FOLDED && profile) {
 		kt_print_losses(stderr, "ktoll: ", &viewer->tally);
 		kt_print_marks(stderr, "ktoll: ", &profile->marks);

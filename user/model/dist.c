@@ -2,6 +2,14 @@
 
 #include "base/util.h"
 
+void kt_dist_add(struct kt_dist *dist, uint64_t ns, uint64_t end)
+{
+	dist->count++;
+	dist->total_ns += ns;
+	kt_peak_offer(&dist->peak, ns, end);
+	dist->buckets[kt_bucket(ns)]++;
+}
+
 void kt_dist_merge(struct kt_dist *dist, const struct kt_dist *more)
 {
 	dist->count += more->count;

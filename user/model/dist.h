@@ -11,6 +11,7 @@ struct kt_dist {
 	uint64_t buckets[KT_BUCKETS];
 };
 
+void kt_dist_add(struct kt_dist *dist, uint64_t ns, uint64_t end);
 void kt_dist_merge(struct kt_dist *dist, const struct kt_dist *more);
 
 /* Adds what wrapping counters gained since `before`. */

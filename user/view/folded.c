@@ -102,7 +102,7 @@ static bool add_stack(struct folding *folding, struct kt_groups *groups,
 
 	if ((by & KT_BY_CPU && group->cpu == KT_UNKNOWN && !add_text(folding, "cpu?")) ||
 	    !add_number(folding, "cpu", group->cpu) || !add_text(folding, group->work) ||
-	    !add_text(folding, group->cgroup) || !add_number(folding, "pid", group->pid) ||
+	    !add_text(folding, group->cgroup_name) || !add_number(folding, "pid", group->pid) ||
 	    !add_number(folding, "tid", group->tid) || !add_text(folding, group->comm) ||
 	    !kt_vec_reserve(&folding->words, folding->words.count + stack->depth))
 		return false;

@@ -3,6 +3,7 @@
 #define KT_VIEW_PAGE_H
 
 #include "analysis/profile.h"
+#include "analysis/sources.h"
 #include "view/table.h"
 
 struct kt_result {
@@ -12,6 +13,7 @@ struct kt_result {
 	const struct kt_filter *filter;
 	struct kt_profile *profile; /* NULL if nothing was sampled. */
 	const struct kt_result *baseline; /* An earlier profile to compare with, or NULL. */
+	const struct kt_sources *sources; /* NULL unless storms are wanted. */
 	bool truncated; /* The recording ends early. */
 };
 
@@ -61,6 +63,7 @@ bool kt_view_summary(const struct kt_page *page, const struct kt_result *result)
 bool kt_view_report(const struct kt_page *page, const struct kt_result *result);
 bool kt_view_latency(const struct kt_page *page, const struct kt_result *result);
 bool kt_view_top(const struct kt_page *page, const struct kt_result *result);
+bool kt_view_storm(const struct kt_page *page, const struct kt_result *result);
 bool kt_view_profile(const struct kt_page *page, const struct kt_result *result);
 
 static inline uint64_t kt_result_duration(const struct kt_result *result)

@@ -18,6 +18,15 @@ void *kt_table_reach(struct kt_table *table, size_t index)
 			      table->line_size);
 }
 
+void kt_line_clear(const struct kt_field *fields, void *line)
+{
+	for (const struct kt_field *field = fields; field->key; field++)
+		if (field->type >= KT_ID && field->type <= KT_FLAG)
+			*(uint64_t *)((char *)line + field->offset) = KT_UNKNOWN;
+		else if (field->type >= KT_PERCENT && field->type <= KT_REAL)
+			*(double *)((char *)line + field->offset) = NAN;
+}
+
 const struct kt_field *kt_field_find(const struct kt_field *fields, const char *key)
 {
 	for (; fields->key; fields++)

@@ -66,6 +66,9 @@ static inline void *kt_table_line(const struct kt_table *table, size_t index)
 	return table->lines + index * table->line_size;
 }
 
+/* Marks every number of a zeroed line as not known. */
+void kt_line_clear(const struct kt_field *fields, void *line);
+
 /* NULL if there is none. */
 const struct kt_field *kt_field_find(const struct kt_field *fields, const char *key);
 #define KT_VALUE(type, field, line) (*(type const *)((const char *)(line) + (field)->offset))

@@ -197,6 +197,17 @@ void kt_layout_line(const struct kt_layout *layout, struct kt_emit *emit, const 
 	*emit->at++ = '\n';
 }
 
+void kt_print_heading(const struct kt_page *page, const char *heading)
+{
+	char text[KT_TEXT_MAX];
+
+	fputc('\n', page->out);
+	if (!heading)
+		return;
+	kt_text_printable(text, heading, "", page->width);
+	fprintf(page->out, "%s%s%s\n", paint(page, "\033[1;36m"), text, paint(page, PLAIN));
+}
+
 void kt_print_table(const struct kt_page *page, const char *heading, const struct kt_table *table,
 		    const struct kt_text_column *columns, size_t limit)
 {
@@ -205,11 +216,7 @@ void kt_print_table(const struct kt_page *page, const char *heading, const struc
 	char cell[KT_TEXT_MAX];
 	struct kt_emit emit;
 
-	fputc('\n', page->out);
-	if (heading) {
-		kt_text_printable(cell, heading, "", page->width);
-		fprintf(page->out, "%s%s%s\n", paint(page, "\033[1;36m"), cell, paint(page, PLAIN));
-	}
+	kt_print_heading(page, heading);
 	if (!shown) {
 		fputs("(none)\n", page->out);
 		return;

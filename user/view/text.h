@@ -31,6 +31,7 @@ void kt_layout_fixed(struct kt_layout *layout, const struct kt_page *page,
 void kt_layout_titles(const struct kt_layout *layout);
 void kt_layout_line(const struct kt_layout *layout, struct kt_emit *emit, const void *line);
 
+void kt_print_heading(const struct kt_page *page, const char *heading);
 /* Leaves out any column in which nothing is known, and says how many lines lie past the limit. */
 void kt_print_table(const struct kt_page *page, const char *heading, const struct kt_table *table,
 		    const struct kt_text_column *columns, size_t limit);

@@ -98,9 +98,7 @@ static struct kt_work_line *add_line(struct kt_works *works, const struct kt_res
 
 	if (!line)
 		return NULL;
-	for (const struct kt_field *field = fields; field->key; field++)
-		if (field->type >= KT_ID && field->type <= KT_FLAG)
-			*(uint64_t *)((char *)line + field->offset) = KT_UNKNOWN;
+	kt_line_clear(fields, line);
 	line->self_ns = self_ns;
 	line->percent = kt_percent(self_ns, kt_result_duration(result));
 	return line;

@@ -20,6 +20,7 @@ KT_INLINE void kt_host_cgroup_waited(struct kt_host *host, struct kt_bill *bill,
 /* Whether toll and waits are booked to their causes, and what books them. */
 KT_INLINE bool kt_host_blames(const struct kt_host *host);
 KT_INLINE void kt_host_blame(struct kt_host *host, uint32_t level, uint64_t key, uint64_t ns);
+KT_INLINE void kt_host_charged(struct kt_host *host, uint32_t row, uint64_t ns);
 KT_INLINE void kt_host_span_ended(struct kt_host *host, const struct kt_open *span, uint64_t end);
 
 /* A time, and how much the upper levels had been charged by then. */
@@ -68,6 +69,7 @@ KT_INLINE struct kt_stat *kt_span_charge(struct kt_host *host, struct kt_open *s
 	struct kt_stat *stat = kt_host_stat(host, span->row);
 
 	span->self_ns += ns;
+	kt_host_charged(host, span->row, ns);
 	if (stat)
 		stat->sums[KT_SUM_SELF_NS] += ns;
 	return stat;
