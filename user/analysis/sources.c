@@ -255,7 +255,7 @@ static void act(struct kt_sources *sources, struct kt_origin_cpu *cpu, const str
 	struct kt_tie_key key = { kt_owner_of_run(sources, edge->cpu, work), .what = edge->arg };
 	struct kt_tie *poll;
 
-	if (edge->kind == KT_EDGE_WAKE) {
+	if (edge->kind == KT_EDGE_WAKE || edge->kind == KT_EDGE_KICK) {
 		woken = kt_replay_thread_of(sources->replay, edge->id);
 		if (!woken)
 			return;
@@ -303,6 +303,11 @@ static void count_edge(struct kt_sources *sources, struct kt_origin_cpu *cpu,
 	case KT_EDGE_ITEM_BEGIN:
 	case KT_EDGE_WORK_BEGIN:
 		begin_run(sources, edge);
+		break;
+	case KT_EDGE_KICK:
+		/* The kernel wakes the thread once the handler's span has ended. */
+		if (edge->flags & KT_KICK_FRESH)
+			act(sources, cpu, edge, edge->arg);
 		break;
 	case KT_EDGE_WAKE:
 	case KT_EDGE_POLL:
