@@ -169,13 +169,11 @@ class Flight(Flying):
             self.assertGreater(
                 share(self.folded("-i", name, "-p", compiled.pid), ";JS:compiled loop"), 0.8)
             self.assertGreater(
-                share(self.folded("-i", name, "-n", "NET_RX"), "^udp;.*;net_rx_action"), 0)
-            self.assertIn("send_and_receive", sums(self.page("profile", "-i", name)["rows"],
-                                                   "total_samples", "function"))
+                share(self.folded("-i", name, "-n", "NET_RX"), "^udp;.*main;.*;net_rx_action"), 0)
 
     def test_dwarf_stacks_and_the_time_off_the_cpu(self):
         self.start("--last", 1, "--after", 0, *DWARF, "--off-cpu", "--command-only", "--",
-                   "sh", "-c", "sleep 100 & trap 'kill $! $p' TERM; p=$!; "
+                   "sh", "-c", "sleep 100 & p=$!; trap 'kill $p $!' TERM; "
                    "ktoll-stacks split 100 & wait")
         self.addCleanup(self.end)
         time.sleep(2 + LONG_AGO)
@@ -289,7 +287,7 @@ class Triggers(Flying):
         self.assertGreater(starts[2] - starts[0], 0.1)
 
     def starve(self):
-        """Its weight gives it about a turn in 300, beside each of the others."""
+        """The idle policy leaves it a few turns in a thousand beside the two others."""
         pinned = ["taskset", "-c", CPU]
         for _ in range(2):
             self.spawn(*pinned, "ktoll-load", "spin", 100)

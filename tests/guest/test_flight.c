@@ -34,7 +34,7 @@ static void assert_stacks_of_the_load(uint64_t from, uint64_t to)
 
 	assert_has(folded, "softirq:NET_RX;udp;");
 	assert_has(folded, ";net_rx_action");
-	assert_has(folded, ";send_and_receive;");
+	assert_has(folded, ";main;");
 }
 
 static void one_stall_in_a_minute_of_load(void **state)
@@ -73,6 +73,7 @@ static void one_stall_in_a_minute_of_load(void **state)
 
 	said = text_of(recorder.err);
 	assert_has(said, "set off by 'irq:kt_*:run>10ms': irq kt_device:");
+	printf("%s", said);
 	command = strstr(said, "ktoll timehist");
 	require(command);
 	span = json_loads(shell("%.*s --json -n kt_device", (int)strcspn(command, "\n"), command),

@@ -50,6 +50,12 @@ static bool wants_task(const struct kt_condition *condition, const char *comm)
 		kt_filter_comm(&(struct kt_filter){ .comms.list = { &name, 1 } }, comm));
 }
 
+static bool has_metric(enum kt_form form, enum kt_metric metric)
+{
+	return form != KT_FORM_CAUSE &&
+	       (metric != KT_METRIC_WAIT || (form != KT_FORM_HANDLER && form != KT_FORM_VECTOR));
+}
+
 /* A number alone is an IRQ's. */
 static bool wants_work(const struct kt_condition *condition, const struct kt_work *work)
 {
@@ -60,7 +66,7 @@ static bool wants_work(const struct kt_condition *condition, const struct kt_wor
 	*kt_put_number(irq, work->irq) = '\0';
 	if (!strcmp(irq, condition->name))
 		filter.name = NULL;
-	return kt_filter_work(&filter, work);
+	return has_metric(work->form, condition->metric) && kt_filter_work(&filter, work);
 }
 
 static bool judge_new_works(const struct kt_triggers *triggers, struct kt_trigger *trigger)

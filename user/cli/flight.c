@@ -203,9 +203,10 @@ static void tell_unnamed(const struct cli_pilot *pilot, const char *verb)
 		if (trigger->named)
 			continue;
 		clear_line();
-		cli_say("--trigger '%s': nothing named '%s' %s; ktoll report and ktoll top list "
+		cli_say("--trigger '%s': nothing named '%s' %s%s; ktoll report and ktoll top list "
 			"the names",
-			trigger->condition.text, trigger->condition.name, verb);
+			trigger->condition.text, trigger->condition.name, verb,
+			trigger->condition.metric == KT_METRIC_WAIT ? " that has a wait" : "");
 	}
 }
 

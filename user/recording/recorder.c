@@ -2,7 +2,7 @@
 
 #include "analysis/ongoing.h"
 #include "recording/host.h"
-#include "recording/items.h"
+#include "recording/lister.h"
 #include "recording/samples.h"
 
 #define CHUNK_PERIOD (500 * KT_MS)
@@ -25,12 +25,7 @@ struct kt_recorder {
 	uint64_t swept;
 	uint64_t gap; /* When a ring was last found full. */
 	uint32_t cpus;
-	/* How much of the catalog is in the recording. */
-	size_t works;
-	size_t cgroups;
-	size_t notes;
-	size_t facts;
-	KT_VEC(uint8_t) queues; /* By work: 1 once its queue is in, and 2 with others. */
+	struct kt_lister lister;
 };
 
 static bool note_span(void *context, const struct kt_span *span)
@@ -100,7 +95,7 @@ void kt_recorder_destroy(struct kt_recorder *recorder)
 	kt_chunk_destroy(recorder->chunk);
 	kt_sample_keeper_deinit(&recorder->keeper);
 	kt_replay_destroy(recorder->replay);
-	kt_vec_free(&recorder->queues);
+	kt_lister_deinit(&recorder->lister);
 	free(recorder);
 }
 
@@ -195,8 +190,8 @@ static void add_thread(struct kt_recorder *recorder, const struct kt_event *even
 	kt_item_write(&recorder->chunk->items,
 		      &(struct kt_item){ KT_ITEM_THREAD, news->id.comm,
 					 .thread = { event->time, event->cpu, event->id,
-						     news->cgroup, news->job, news->kind,
-						     news->fresh,
+						     kt_listed_cgroup(news->cgroup), news->job,
+						     news->kind, news->fresh,
 						     kt_item_of_identity(&news->id) } });
 }
 
@@ -216,47 +211,6 @@ bool kt_recorder_event(struct kt_recorder *recorder, const struct kt_event *even
 	return kt_replay_event(recorder->replay, event) &&
 	       (!recorder->options.triggers ||
 		kt_triggers_event(recorder->options.triggers, recorder->replay, event));
-}
-
-static void add_texts(struct kt_buffer *items, enum kt_item_kind kind,
-		      const struct kt_intern *texts, size_t *written)
-{
-	for (; *written < texts->strings.count; ++*written)
-		kt_item_write(items, &(struct kt_item){ kind, kt_intern_at(texts, *written) });
-}
-
-static bool add_names(struct kt_recorder *recorder)
-{
-	const struct kt_catalog *catalog = recorder->options.catalog;
-	struct kt_buffer *names = &recorder->chunk->names;
-
-	for (uint32_t number = 0; number < catalog->works.count; number++) {
-		const struct kt_work *work = &catalog->works.at[number];
-		uint8_t *written = kt_vec_reach(&recorder->queues, number);
-
-		if (!written)
-			return false;
-		if (number >= recorder->works)
-			kt_item_write(names, &(struct kt_item){ KT_ITEM_WORK, work->name,
-								.work = { work->form, work->irq,
-									  work->function } });
-		if (work->queue && *written != 1 + work->other_queues) {
-			kt_item_write(names,
-				      &(struct kt_item){ KT_ITEM_QUEUE, work->queue,
-							 .queue = { number, work->other_queues } });
-			*written = 1 + work->other_queues;
-		}
-	}
-	recorder->works = catalog->works.count;
-	add_texts(names, KT_ITEM_CGROUP, &catalog->cgroups, &recorder->cgroups);
-	add_texts(names, KT_ITEM_NOTE, &catalog->notes, &recorder->notes);
-	for (; recorder->facts < catalog->facts.all.strings.count; recorder->facts++) {
-		const struct kt_fact *fact = kt_intern_at(&catalog->facts.all, recorder->facts);
-
-		kt_item_write(names, &(struct kt_item){ KT_ITEM_FACT, fact->text,
-							.fact = { fact->kind, fact->subject } });
-	}
-	return true;
 }
 
 /* A reader finds unmatched edges and missed switches in the edges themselves. */
@@ -293,7 +247,8 @@ static void add_ending(struct kt_recorder *recorder, const struct kt_tally *tall
 		kt_item_write(
 			items,
 			&(struct kt_item){ KT_ITEM_UNFINISHED, open->thread.comm,
-					   .unfinished = { open->work, open->cpu, open->cgroup,
+					   .unfinished = { open->work, open->cpu,
+							   kt_listed_cgroup(open->cgroup),
 							   open->state, open->age_ns, open->older,
 							   kt_item_of_identity(&open->thread) } });
 	kt_item_write(items,
@@ -318,7 +273,8 @@ static bool send_chunk(struct kt_recorder *recorder, const struct kt_tally *tall
 	uint64_t shifted = in_its_clock(recorder, time);
 
 	add_figures(recorder, tally, shifted);
-	if (!kt_chunk_seal_edges(recorder->chunk, &recorder->packer) || !add_names(recorder) ||
+	if (!kt_chunk_seal_edges(recorder->chunk, &recorder->packer) ||
+	    !kt_lister_list(&recorder->lister, recorder->options.catalog, &chunk->names) ||
 	    !kt_sample_keeper_seal(&recorder->keeper, chunk))
 		return false;
 	recorder->sent = time;
