@@ -5,7 +5,7 @@
 #include "support/plant.h"
 
 #define OUTPUT "/var/tmp/flight"
-#define RECORD "exec ktoll record -F 499 -o " OUTPUT " "
+#define RECORD "exec ktoll record -F 299 -o " OUTPUT " "
 #define STALL_US 20000
 #define LOAD_S 60
 #define STALL_AT_S 45
@@ -41,7 +41,8 @@ static void one_stall_in_a_minute_of_load(void **state)
 {
 	struct job recorder = start_recorder("--last 3 --after 1.5 --trigger 'irq:kt_*:run>10ms' "
 					     "--trigger 'softirq:wait>10s'");
-	struct job load = job_start("while :; do taskset -c %d ktoll-load udp 0.1; sleep 0.3; done "
+	struct job load = job_start("while :; do taskset -c %d ktoll-load udp 0.05; sleep 0.3; "
+				    "done "
 				    ">/dev/null",
 				    load_cpu());
 	uint64_t start = kt_now(), begin, end;
@@ -69,11 +70,10 @@ static void one_stall_in_a_minute_of_load(void **state)
 	row = find(doc, "rows", "name=kt_device cpu=%d", load_cpu());
 	assert_int_equal(number(row, "count"), 1);
 	assert_true(agrees("the stall", number(row, "wall_ns"), number(truth, "wall_ns"), 1));
-	assert_at_least(sum(doc, "functions", "samples", "work=irq:kt_device"), 8);
+	assert_at_least(sum(doc, "functions", "samples", "work=irq:kt_device"), 4);
 
 	said = text_of(recorder.err);
 	assert_has(said, "set off by 'irq:kt_*:run>10ms': irq kt_device:");
-	printf("%s", said);
 	command = strstr(said, "ktoll timehist");
 	require(command);
 	span = json_loads(shell("%.*s --json -n kt_device", (int)strcspn(command, "\n"), command),

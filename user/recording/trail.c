@@ -113,7 +113,7 @@ static bool write_threads(const struct kt_trail *trail, struct kt_chunk *base)
 	struct kt_item item;
 
 	each_item(&item, &trail->latest->leavings.ending) {
-		struct kt_identity id = kt_identity_of_item(&item.unfinished.id, "");
+		struct kt_identity id = kt_identity_of_item(&item.unfinished.id, item.text);
 		uint64_t *work;
 
 		if (item.kind != KT_ITEM_UNFINISHED || item.unfinished.state > KT_STILL_OFF_CPU)
