@@ -16,10 +16,10 @@ struct maker {
 };
 
 static uint32_t cgroup_labels(struct maker *maker, const char *path_label, const char *name_label,
-			      const struct kt_walk *at)
+			      const struct kt_account *account)
 {
-	kt_label(&maker->scratch, path_label, at->key ?: KT_OTHER);
-	kt_label(&maker->scratch, name_label, at->account->name ?: KT_OTHER);
+	kt_label(&maker->scratch, path_label, account->key ?: KT_OTHER);
+	kt_label(&maker->scratch, name_label, account->name ?: KT_OTHER);
 	return kt_sheet_take(maker->sheet, &maker->scratch);
 }
 
@@ -33,7 +33,8 @@ static bool make_labels(struct maker *maker)
 			return false;
 	}
 	for (struct kt_walk at = { &maker->totals->cgroups }; kt_walk_on(&at);)
-		if (!kt_vec_push(&maker->cgroups, cgroup_labels(maker, "cgroup", "name", &at)))
+		if (!kt_vec_push(&maker->cgroups,
+				 cgroup_labels(maker, "cgroup", "name", at.account)))
 			return false;
 	return true;
 }
@@ -74,8 +75,8 @@ static void add_work_counter(const struct maker *maker, int counter, const char 
 
 	kt_sheet_family(sheet, name, "counter", help);
 	for (struct kt_walk at = { &maker->totals->works }; kt_walk_on(&at);) {
-		uint32_t labels = kt_sheet_text(sheet, at.key ?: OTHER_WORK);
-		bool by_cpu = at.key && is_by_cpu(at.key);
+		uint32_t labels = kt_sheet_text(sheet, at.account->key ?: OTHER_WORK);
+		bool by_cpu = at.account->key && is_by_cpu(at.account->key);
 		uint64_t sum = 0;
 
 		for (size_t cpu = 0; cpu < maker->cpus.count; cpu++) {
@@ -99,7 +100,8 @@ static void add_work_histogram(const struct maker *maker, int first, const char 
 	kt_sheet_family(sheet, name, "histogram", help);
 	for (struct kt_walk at = { &maker->totals->works }; kt_walk_on(&at);)
 		if (at.account->values[first + KT_HISTOGRAM_SUM])
-			kt_sheet_add_histogram(sheet, kt_sheet_text(sheet, at.key ?: OTHER_WORK),
+			kt_sheet_add_histogram(sheet,
+					       kt_sheet_text(sheet, at.account->key ?: OTHER_WORK),
 					       at.account->values + first);
 }
 
@@ -110,8 +112,8 @@ static void add_line_counter(const struct maker *maker, int counter, const char 
 
 	kt_sheet_family(sheet, name, "counter", help);
 	for (struct kt_walk at = { &maker->totals->lines }; kt_walk_on(&at);)
-		kt_sheet_add(sheet, kt_sheet_text(sheet, at.key ?: OTHER_LINE), KT_NO_LABELS,
-			     at.account->values[counter]);
+		kt_sheet_add(sheet, kt_sheet_text(sheet, at.account->key ?: OTHER_LINE),
+			     KT_NO_LABELS, at.account->values[counter]);
 }
 
 static void add_kernel_work(const struct maker *maker)
@@ -168,8 +170,9 @@ static void add_takers(struct maker *maker, uint32_t labels, const struct kt_ros
 	for (struct kt_walk at = { takers }; kt_walk_on(&at);)
 		kt_sheet_add(maker->sheet, labels,
 			     takers->shape->mortal ?
-				     cgroup_labels(maker, "neighbour", "neighbour_name", &at) :
-				     kt_sheet_text(maker->sheet, at.key ?: OTHER_SOURCE),
+				     cgroup_labels(maker, "neighbour", "neighbour_name",
+						   at.account) :
+				     kt_sheet_text(maker->sheet, at.account->key ?: OTHER_SOURCE),
 			     at.account->values[0]);
 }
 

@@ -3,7 +3,8 @@
  *
  * Places go by weight, which fades with time. As many keys again wait with only a weight, so one
  * that is heavy but steady gets in. When a key loses its place, "other" gains just what no scrape
- * has shown of it: over all keys, the increases that a scraper sees add up to the truth.
+ * has shown of it. So over all keys, the increases that a scraper sees add up to the truth; and a
+ * counter that is in two scrapes in a row does not fall.
  */
 #ifndef KT_SERVE_ROSTER_H
 #define KT_SERVE_ROSTER_H
@@ -22,18 +23,22 @@ struct kt_roster_shape {
 };
 
 struct kt_account {
-	struct kt_roster *parts;
+	const char *key; /* NULL for "other". */
 	char *name; /* The caller may set it to memory that the account then owns. */
+	struct kt_roster *parts;
 	uint64_t retires; /* 0 until it has been shown dead. */
 	uint64_t values[]; /* The counters, and then their values at the last scrape. */
 };
 
+/* Waiting and dying go by the key's hash alone. A collision can only sway who has a place. */
 struct kt_seat {
 	uint32_t hash;
+	bool placed;
+	bool shown; /* By the last scrape. It keeps its account until the next, place or not. */
 	bool dead;
 	float weight;
-	char *key;
-	struct kt_account *account; /* NULL while it waits for a place. */
+	float inherited; /* From the waiting key that it pushed out; it counts only for staying. */
+	struct kt_account *account;
 };
 
 struct kt_roster {
@@ -54,8 +59,8 @@ struct kt_account *kt_roster_claim(struct kt_roster *roster, const struct kt_int
 struct kt_account *kt_roster_find(struct kt_roster *roster, const struct kt_interned *key);
 struct kt_account *kt_roster_other(struct kt_roster *roster);
 
-/* Multiplies the weights by `fading`, notes who is not `alive`, and retires those who are due. */
-void kt_roster_age(struct kt_roster *roster, float fading, const struct kt_intern *alive,
+/* Multiplies the weights by `fading`, and retires the dead. `alive` is keyed by hashes. */
+void kt_roster_age(struct kt_roster *roster, float fading, const struct kt_map *alive,
 		   uint64_t now);
 /* A scrape has shown all that there is. */
 void kt_roster_mark_shown(struct kt_roster *roster, uint64_t now);
@@ -64,11 +69,10 @@ void kt_roster_mark_shown(struct kt_roster *roster, uint64_t now);
 struct kt_walk {
 	const struct kt_roster *roster;
 	size_t position;
-	const char *key;
 	struct kt_account *account;
 };
 
-/* Steps to the next account. The last is "other", whose key is NULL. */
+/* Steps to the next account that has a place. The last is "other". */
 bool kt_walk_on(struct kt_walk *walk);
 
 #endif

@@ -6,6 +6,8 @@
 
 #define MAX_WORKS 1024
 #define HALF_LIFE (30 * KT_SECOND)
+/* Ageing visits every account, and a busy host has ten readings a second. */
+#define AGE_EVERY KT_SECOND
 
 static const struct kt_roster_shape line_shape = { KT_OF_LINE, MAX_WORKS };
 static const struct kt_roster_shape part_shapes[KT_PARTS] = {
@@ -215,27 +217,40 @@ static bool add_blame(const struct addition *to, const struct kt_blamed *blamed)
 	return taker;
 }
 
+static bool age(const struct addition *to, const struct kt_tally *tally,
+		const struct kt_intern *alive)
+{
+	float fading = exp2f(-(float)kt_elapsed(to->totals->aged, tally->end) / HALF_LIFE);
+	KT_CLEANUP(kt_map_clear) struct kt_map hashes = KT_MAP_OF(char);
+	struct met_cgroup *met = to->cgroups;
+
+	kt_vec_each(path, &alive->strings)
+		if (!kt_map_get(&hashes, path->hash))
+			return false;
+	kt_vec_each(path, &to->catalog->cgroups.strings)
+		met++->dead = !kt_map_find(&hashes, path->hash);
+	if (tally->end < to->totals->aged + AGE_EVERY)
+		return true;
+	to->totals->aged = tally->end;
+	kt_roster_age(&to->totals->works, fading, &hashes, tally->end);
+	kt_roster_age(&to->totals->lines, fading, &hashes, tally->end);
+	kt_roster_age(&to->totals->cgroups, fading, &hashes, tally->end);
+	return true;
+}
+
 bool kt_totals_add(struct kt_totals *totals, const struct kt_tally *tally,
 		   const struct kt_catalog *catalog, const struct kt_intern *alive)
 {
 	KT_AUTO_FREE struct met_cgroup *cgroups =
 		calloc(catalog->cgroups.strings.count + 1, sizeof(*cgroups));
 	struct addition to = { totals, catalog, cgroups };
-	float fading = exp2f(-(float)kt_elapsed(tally->start, tally->end) / HALF_LIFE);
-	bool ok = cgroups && add_cpus(totals, tally) && kt_roster_other(&totals->cgroups);
+	bool ok = cgroups && add_cpus(totals, tally) && kt_roster_other(&totals->cgroups) &&
+		  age(&to, tally, alive);
 
 	add_values(totals->lost, tally->lost, KT_LOSSES);
 	totals->live_cgroups = alive->strings.count;
 	while (ok && totals->work_keys.count < catalog->works.count)
 		ok = add_keys(totals, &catalog->works.at[totals->work_keys.count]);
-	if (!ok)
-		return false;
-	kt_vec_each(path, &catalog->cgroups.strings)
-		cgroups[path - catalog->cgroups.strings.at].dead =
-			kt_intern_find(alive, path->bytes, path->size) == KT_NONE;
-	kt_roster_age(&totals->works, fading, alive, tally->end);
-	kt_roster_age(&totals->lines, fading, alive, tally->end);
-	kt_roster_age(&totals->cgroups, fading, alive, tally->end);
 	kt_vec_each(row, &tally->works)
 		ok = ok && add_work(&to, row);
 	kt_map_each(struct kt_cgroup_tally, row, &tally->cgroups)

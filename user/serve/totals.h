@@ -53,6 +53,7 @@ struct kt_totals {
 	uint64_t lost[KT_LOSSES];
 	size_t live_cgroups;
 
+	uint64_t aged;
 	struct kt_roster_shape work_shape;
 	struct kt_roster_shape cgroup_shape;
 	struct kt_intern keys;
