@@ -28,6 +28,9 @@ static const char *const commands[] = {
 	"dump --json",
 	"dump --stats --header",
 	"export --format perf -o -",
+	"storm --threshold 0.001 --histogram",
+	"storm --json --threshold 0.001 --interval 1h",
+	"top --by cgroup",
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -20,12 +20,14 @@ struct kt_inline_clocks {
 
 struct kt_origin_cpu {
 	bool ready;
-	bool line_goes_on; /* Another handler of the same interrupt follows. */
+
 	uint32_t pending;
 	uint32_t vector; /* The one that began last. */
 	struct kt_origin raised[KT_SOFTIRQS];
 	struct kt_origin of_vector;
-	uint64_t sampler_ns; /* Our own part of the open interrupt. */
+	/* Of the open interrupt: the time in our sampler's callback, and whether others ran. */
+	uint64_t sampler_ns;
+	bool has_others;
 	struct kt_inline_clocks clocks;
 	uint32_t clock_sources[KT_SOFTIRQS];
 };

@@ -77,10 +77,18 @@ static struct kt_source_step *step_of(struct kt_sources *sources, uint32_t sourc
 	return &sources->all.at[source].steps[(sources->now - sources->start) / sources->step_ns];
 }
 
-static void arrive(struct kt_sources *sources, uint32_t number, const struct kt_event *edge)
+/* An interrupt that has come for the sampler alone is ktoll's doing, and no source's. */
+static bool is_our_own(const struct kt_sources *sources, uint32_t number)
 {
-	struct kt_tie *on =
-		tie(sources, (struct kt_tie_key){ number, KT_TIE_CPU, edge->cpu }, 1, 0);
+	const struct kt_origins *origins = sources->origins;
+
+	return number < origins->cpus.count && origins->cpus.at[number].sampler_ns &&
+	       !origins->cpus.at[number].has_others && kt_replay_irq(sources->replay, number);
+}
+
+static void arrive(struct kt_sources *sources, uint32_t number, uint32_t cpu, uint64_t time)
+{
+	struct kt_tie *on = tie(sources, (struct kt_tie_key){ number, KT_TIE_CPU, cpu }, 1, 0);
 	struct kt_source *source;
 
 	if (!on)
@@ -89,8 +97,8 @@ static void arrive(struct kt_sources *sources, uint32_t number, const struct kt_
 	source->arrivals++;
 	step_of(sources, number)->arrivals++;
 	if (on->cpu.arrived)
-		kt_dist_add(&source->gaps, kt_elapsed(on->cpu.arrived, edge->time), edge->time);
-	on->cpu.arrived = edge->time;
+		kt_dist_add(&source->gaps, kt_elapsed(on->cpu.arrived, time), time);
+	on->cpu.arrived = time;
 }
 
 static double window_share(const struct kt_tie *on, uint64_t least_ns)
@@ -146,7 +154,7 @@ static bool on_blame(void *context, const struct kt_replayed_thread *thread, uin
 	struct kt_sources *sources = context;
 	bool is_toll = blamed->blame == KT_BLAME_TOLL;
 
-	if (counts(sources, cpu))
+	if (counts(sources, cpu) && !(is_toll && is_our_own(sources, cpu)))
 		pay(sources, kt_owner_of_run(sources, cpu, blamed->taker), thread,
 		    is_toll ? blamed->ns : 0, is_toll ? 0 : blamed->ns);
 	return !sources->out_of_memory;
@@ -204,7 +212,7 @@ static bool on_charge(void *context, const struct kt_span *span)
 	enum kt_form form;
 	bool is_soft;
 
-	if (!cpu || !counts(sources, span->cpu))
+	if (!cpu || !counts(sources, span->cpu) || is_our_own(sources, span->cpu))
 		return cpu;
 	own = kt_source_of(sources, span->work);
 	owner = kt_owner_of_run(sources, span->cpu, span->work);
@@ -214,8 +222,8 @@ static bool on_charge(void *context, const struct kt_span *span)
 	source = &sources->all.at[owner];
 	form = sources->catalog->works.at[span->work].form;
 	is_soft = form >= KT_FORM_SOFTIRQ && form <= KT_FORM_BH_WORK;
-	ns = kt_elapsed(cpu->sampler_ns, ns);
-	cpu->sampler_ns = 0;
+	if (kt_replay_irq(sources->replay, span->cpu))
+		ns = kt_elapsed(cpu->sampler_ns, ns);
 	*(owner == own ? &source->own_ns : &source->set_off_ns) += ns;
 	if (is_soft && thread_kind == KT_THREAD_SOFTIRQ) {
 		source->handed_off_ns += ns;
@@ -270,6 +278,7 @@ static void act(struct kt_sources *sources, struct kt_origin_cpu *cpu, const str
 	} else if (!strcmp(sources->catalog->works.at[edge->arg].name, SAMPLER_CALLBACK)) {
 		cpu->sampler_ns += edge->id;
 	} else {
+		cpu->has_others = true;
 		key.kind = KT_TIE_CALLBACK;
 		key.other = edge->flags % KT_CALLBACKS;
 		tie(sources, key, 1, edge->id);
@@ -282,7 +291,7 @@ static void begin_run(struct kt_sources *sources, const struct kt_event *edge)
 	uint32_t owner = kt_owner_of_run(sources, edge->cpu, edge->arg);
 
 	if (owner == kt_source_of(sources, edge->arg))
-		arrive(sources, owner, edge);
+		arrive(sources, owner, edge->cpu, edge->time);
 	if (owner != KT_NONE && edge->kind == KT_EDGE_SOFTIRQ_BEGIN &&
 	    thread_kind == KT_THREAD_SOFTIRQ)
 		sources->all.at[owner].handed_off_runs++;
@@ -292,12 +301,17 @@ static void begin_run(struct kt_sources *sources, const struct kt_event *edge)
 static void count_edge(struct kt_sources *sources, struct kt_origin_cpu *cpu,
 		       const struct kt_event *edge)
 {
+	const struct kt_open *irq;
 	uint32_t work;
 
 	switch (edge->kind) {
-	case KT_EDGE_IRQ_BEGIN:
-		if (!cpu->line_goes_on)
-			arrive(sources, kt_source_of(sources, edge->arg), edge);
+	case KT_EDGE_IRQ_END:
+		irq = kt_replay_irq(sources->replay, edge->cpu);
+		/* The last handler of a shared line counts for all. */
+		if (irq && !is_our_own(sources, edge->cpu) &&
+		    (edge->flags & KT_IRQ_LAST ||
+		     sources->catalog->works.at[irq->row].irq == KT_NONE))
+			arrive(sources, kt_source_of(sources, irq->row), edge->cpu, irq->begin);
 		break;
 	case KT_EDGE_SOFTIRQ_BEGIN:
 	case KT_EDGE_ITEM_BEGIN:
@@ -322,7 +336,6 @@ static void count_edge(struct kt_sources *sources, struct kt_origin_cpu *cpu,
 bool kt_sources_edge(struct kt_sources *sources, const struct kt_event *edge)
 {
 	struct kt_origin_cpu *cpu = kt_origin_cpu(sources, edge->cpu);
-	const struct kt_open *irq = kt_replay_irq(sources->replay, edge->cpu);
 
 	sources->start = sources->start ?: edge->time;
 	if (sources->now < sources->start && edge->time >= sources->start)
@@ -335,9 +348,9 @@ bool kt_sources_edge(struct kt_sources *sources, const struct kt_event *edge)
 	kt_origins_edge(sources, cpu, edge);
 	if (counts(sources, edge->cpu))
 		count_edge(sources, cpu, edge);
-	if (edge->kind == KT_EDGE_IRQ_END) {
-		cpu->line_goes_on = irq && !(edge->flags & KT_IRQ_LAST) &&
-				    sources->catalog->works.at[irq->row].irq != KT_NONE;
+	if (edge->kind == KT_EDGE_IRQ_BEGIN) {
+		cpu->sampler_ns = 0;
+		cpu->has_others = false;
 	} else if (edge->kind == KT_EDGE_SEND) {
 		if (counts(sources, (uint32_t)edge->id))
 			send_ipi(sources, edge, kt_innermost(sources, edge->cpu));
