@@ -51,17 +51,16 @@ static void start(struct scene *scene, uint32_t first)
 /* Whatever the case, the parts of each cgroup's toll and waits make up the whole. */
 static void finish(struct scene *scene, uint64_t time)
 {
+	uint64_t sums[THREADS][2] = { 0 };
+
 	scene->tally.end = START + time;
 	require(kt_replay_cut(scene->replay));
 	kt_replay_destroy(scene->replay);
+	kt_map_each(const struct kt_blamed, blamed, &scene->tally.blames)
+		sums[blamed->cgroup][blamed->blame != KT_BLAME_TOLL] += blamed->ns;
 	kt_map_each(const struct kt_cgroup_tally, cgroup, &scene->tally.cgroups) {
-		uint64_t sums[2] = { 0 };
-
-		kt_map_each(const struct kt_blamed, blamed, &scene->tally.blames)
-			if (blamed->cgroup == cgroup->cgroup)
-				sums[blamed->blame != KT_BLAME_TOLL] += blamed->ns;
-		assert_int_equal(sums[0], cgroup->charges[KT_CHARGE_TOLL_NS]);
-		assert_int_equal(sums[1], cgroup->wait.total_ns);
+		assert_int_equal(sums[cgroup->cgroup][0], cgroup->charges[KT_CHARGE_TOLL_NS]);
+		assert_int_equal(sums[cgroup->cgroup][1], cgroup->wait.total_ns);
 	}
 }
 

@@ -62,9 +62,9 @@ static bool counts(const struct kt_sources *sources, uint32_t cpu)
 }
 
 /* The steps grow longer with the page. */
-static struct kt_source_step *step_of(struct kt_sources *sources, uint32_t source)
+static void fit_steps(struct kt_sources *sources)
 {
-	while ((sources->now - sources->start) / sources->step_ns >= KT_SOURCE_STEPS) {
+	while (kt_elapsed(sources->start, sources->now) / sources->step_ns >= KT_SOURCE_STEPS) {
 		sources->step_ns *= 2;
 		kt_vec_each(each, &sources->all) {
 			for (size_t i = 1; i < KT_SOURCE_STEPS; i++) {
@@ -74,6 +74,11 @@ static struct kt_source_step *step_of(struct kt_sources *sources, uint32_t sourc
 			}
 		}
 	}
+}
+
+static struct kt_source_step *step_of(struct kt_sources *sources, uint32_t source)
+{
+	fit_steps(sources);
 	return &sources->all.at[source].steps[(sources->now - sources->start) / sources->step_ns];
 }
 
@@ -331,6 +336,15 @@ static void count_edge(struct kt_sources *sources, struct kt_origin_cpu *cpu,
 			act(sources, cpu, edge, work);
 		break;
 	}
+}
+
+bool kt_sources_settle(struct kt_sources *sources, uint64_t end)
+{
+	sources->start = sources->start ?: end;
+	sources->now = MAX(sources->now, end);
+	kt_replay_settle_all(sources->replay, end);
+	fit_steps(sources);
+	return !sources->out_of_memory;
 }
 
 bool kt_sources_edge(struct kt_sources *sources, const struct kt_event *edge)

@@ -98,6 +98,8 @@ void kt_sources_destroy(struct kt_sources *sources);
 
 /* Give it each edge before the replay has it. */
 bool kt_sources_edge(struct kt_sources *sources, const struct kt_event *edge);
+/* Before the figures are read: adds the time of the spans that are still open. */
+bool kt_sources_settle(struct kt_sources *sources, uint64_t end);
 /* Forgets the figures, for a new page. */
 void kt_sources_reset(struct kt_sources *sources, uint64_t start);
 

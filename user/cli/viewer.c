@@ -50,6 +50,8 @@ static bool complete_sources(struct cli_viewer *viewer)
 {
 	struct kt_catalog *catalog = &viewer->catalog;
 
+	if (!kt_sources_settle(viewer->pipeline.sources, viewer->tally.end))
+		return false;
 	viewer->tally.lost[KT_LOSS_TABLE_FULL] += viewer->pipeline.sources->overflows;
 	if (!kt_catalog_fact(catalog, KT_FACT_TRACED, KT_EDGE_CALLBACK))
 		kt_catalog_note(catalog, "the recording does not tell of callbacks, IPIs' senders "
