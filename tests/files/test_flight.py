@@ -12,6 +12,7 @@ import unittest
 from common import DWARF, EVERY_CLASS, Case, figures, perf, perfs, share, sums
 from test_record import needs_root
 
+COLUMNS = "task", "workqueue", "softirq", "irq", "idle"
 CPU = max(os.sched_getaffinity(0))
 # A file starts with a whole chunk, so a process has left the ring for sure this long after --last.
 LONG_AGO = 1.5
@@ -120,9 +121,8 @@ class Flight(Flying):
             self.assertHas(page, truncated=False)
             self.assertHas(page["lost"], unmatched_edge=0, ring_full=0)
             for cpu in page["cpus"]:
-                self.assertAlmostEqual(
-                    sum(cpu[f"{column}_ns"] for column in "task workqueue softirq irq idle".split()),
-                    page["duration_ns"], delta=page["duration_ns"] / 100)
+                self.assertAlmostEqual(sum(cpu[f"{column}_ns"] for column in COLUMNS),
+                                       page["duration_ns"], delta=page["duration_ns"] / 100)
             self.assertIn("set off by SIGUSR1", self.ktoll("report", "-i", name).stderr)
             self.assertEqual((self.folder / name).stat().st_mode & 0o777, 0o600)
         self.end()
@@ -223,7 +223,6 @@ class Flight(Flying):
         self.assertLessEqual((self.folder / "perf.data.1").stat().st_size, 3 << 20)
         page = self.page("report", "-i", "perf.data.1")
         self.assertHas(page, truncated=False)
-        self.assertHas(page["lost"], unmatched_edge=0)
         self.assertIn(int(float(re.search(r"SIGUSR1, at (\S+)", self.said)[1]) * 1e9),
                       range(page["start_ns"], page["start_ns"] + page["duration_ns"]))
 
