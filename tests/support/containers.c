@@ -13,6 +13,22 @@ bool cgroups_are_v1(void)
 	return getenv("KTOLL_CGROUP_V1");
 }
 
+void cgroup_limit(const char *cgroup, int quota)
+{
+	shell("mkdir -p " CGROUPS "%s && echo %d >" CGROUPS "%s/%s", cgroup,
+	      quota * PERIOD_US / 100, cgroup, cgroups_are_v1() ? "cpu.cfs_quota_us" : "cpu.max");
+}
+
+uint64_t cgroup_throttled_ns(const char *cgroup)
+{
+	const char *key = cgroups_are_v1() ? "throttled_time " : "throttled_usec ";
+	KT_AUTO_FREE char *text = kt_read_text("%s%s/cpu.stat", getenv("KTOLL_CGROUPS"), cgroup);
+	const char *line = text ? strstr(text, key) : NULL;
+
+	require(line);
+	return strtoull(line + strlen(key), NULL, 10) * (cgroups_are_v1() ? 1 : KT_US);
+}
+
 static json_t *mounted(const char *type, const char *folder)
 {
 	return json_pack("{ss ss ss}", "destination", folder, "source", type, "type", type);

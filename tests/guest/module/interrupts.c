@@ -163,6 +163,26 @@ static int play_threaded(int count)
 	return error ?: edu_unclaim(ALONE);
 }
 
+/* These land on whatever runs on the first CPU that is not the writer's. */
+static int play_device_afar(int count)
+{
+	swap(this_cpu, other_cpu);
+	return play_device(count);
+}
+
+static int play_threaded_afar(int count)
+{
+	int error, i;
+
+	swap(this_cpu, other_cpu);
+	error = edu_claim(ALONE, edu_top_half, edu_bottom_half, IRQF_NO_THREAD, "kt_threaded");
+	for (i = 1; !error && i <= count; i++) {
+		edu_raise(ALONE);
+		sleep_until(SECOND, i);
+	}
+	return error ?: edu_unclaim(ALONE);
+}
+
 /* The handler interrupts a task that spins between interrupts, in a function of its own. */
 static noinline void kt_victim(u64 ns)
 {
@@ -333,6 +353,8 @@ const struct scenario interrupt_scenarios[] = {
 	{ "unhandled", play_unhandled },
 	{ "shared", play_shared },
 	{ "threaded", play_threaded },
+	{ "device_afar", play_device_afar },
+	{ "threaded_afar", play_threaded_afar },
 	{ "blind_spot", play_blind_spot },
 	{ "tasklet", play_tasklet },
 	{ "long_tasklet", play_long_tasklet },
