@@ -61,9 +61,10 @@ static void top(void **state)
 	assert_int_equal(json_array_size(member(trace_every_cpu("top", true), "cpus")), 64);
 }
 
+/* These CPUs share the speed of one, so the one reader could not keep up with the default rate. */
 static void summary(void **state)
 {
-	assert_every_cpu_counted(trace_every_cpu("summary", false));
+	assert_every_cpu_counted(trace_every_cpu("summary -F 97", false));
 }
 
 int main(void)

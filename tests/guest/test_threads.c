@@ -8,8 +8,9 @@
 
 static struct job start_in(const char *cgroup, const char *command)
 {
-	return job_start("mkdir -p " CGROUPS "%s && echo $$ >" CGROUPS "%s/cgroup.procs && exec %s",
-			 cgroup, cgroup, command);
+	return job_start("taskset -pc %d $$ >&2 && mkdir -p " CGROUPS "%s && echo $$ >" CGROUPS
+			 "%s/cgroup.procs && exec %s",
+			 load_cpu(), cgroup, cgroup, command);
 }
 
 static void two_cgroups_stay_apart(void **state)
@@ -27,9 +28,9 @@ static void two_cgroups_stay_apart(void **state)
 	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/one", pids[0]));
 	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/two/deep", pids[1]));
 	assert_null(find(doc, "cgroups", "path=/two"));
-	assert_between(sum(doc, "cgroups", "self_ns", "path=/one"),
-		       number(job_json(&one, 0), "cpu_ns") * 0.7,
-		       sum(doc, "tasks", "self_ns", "tid=%d", pids[0]));
+	assert_between(time_on_cpu(find(doc, "cgroups", "path=/one")),
+		       number(job_json(&one, 0), "cpu_ns") * 0.95,
+		       time_on_cpu(find(doc, "tasks", "tid=%d", pids[0])));
 	assert_between(sum(doc, "cgroups", "wait_ns", "path=/two/deep"), 1,
 		       sum(doc, "tasks", "wait_ns", "tid=%d", pids[1]));
 }
@@ -83,44 +84,91 @@ static void a_filter_takes_in_later_children(void **state)
 }
 
 /* Throttling has no tracepoint: a throttled task is runnable, and so it waits. */
-static void throttling_is_wait(void **state)
+static json_t *throttle(const char *limited, const char *cgroup, int quota)
 {
 	struct trace *trace = shared_trace(0);
 	struct job job;
 	json_t *load, *doc;
 
-	shell("mkdir " CGROUPS "/slow && echo 20000 >" CGROUPS "/slow/%s",
-	      cgroups_are_v1() ? "cpu.cfs_quota_us" : "cpu.max");
-	job = start_in("/slow", "ktoll-load spin 1.5");
+	cgroup_limit(limited, quota);
+	job = start_in(cgroup, "ktoll-load spin 1.5");
 	trace_follow(trace, &job);
 	load = job_json(&job, 0);
 	doc = trace_page(trace);
-	assert_at_least(sum(doc, "cgroups", "wait_ns", "path=/slow"),
+	assert_at_least(sum(doc, "cgroups", "wait_ns", "path=%s", cgroup),
 			(number(load, "wall_ns") - number(load, "cpu_ns")) * 0.9);
+	assert_at_least(cgroup_throttled_ns(limited), 200 * KT_MS);
+	assert_near(sum(doc, "cgroups", "waited.throttled_ns", "path=%s", cgroup),
+		    cgroup_throttled_ns(limited), 10);
+	return doc;
 }
 
-/*
- * A real-time hog leaves the victim no turn, from before the start to the end. The kernel lets
- * others in once a second, so this takes a short window, and may need several.
- */
+static void throttling_is_wait_of_its_own_kind(void **state)
+{
+	throttle("/slow", "/slow", 20);
+}
+
+/* A nearly full CPU makes the scheduler's load clock lose time. */
+static void a_high_quota_throttles_too(void **state)
+{
+	throttle("/brisk", "/brisk", 75);
+}
+
+static void a_parents_quota_throttles_its_child(void **state)
+{
+	throttle("/strict", "/strict/child", 20);
+}
+
+/* The neighbour has the CPU all through the throttling too, and is not to blame for that part. */
+static void a_quota_is_told_from_a_neighbour(void **state)
+{
+	struct job rival = start_spinner();
+	json_t *doc = throttle("/crowded", "/crowded", 20);
+
+	job_end(&rival, SIGKILL);
+	assert_near(sum(doc, "neighbours", "wait_ns", "cgroup=/crowded neighbour=/"),
+		    sum(doc, "cgroups", "wait_ns", "path=/crowded") - cgroup_throttled_ns("/crowde"
+											  "d"),
+		    20);
+}
+
+/* The kernel takes the CPU from a real-time task about once a second, so this may need tries. */
+static void a_task_that_never_switches_out_is_there(void **state)
+{
+	struct job spinner = start_spinner();
+	struct trace *trace = shared_trace(0);
+	const json_t *task = NULL;
+	json_t *doc = NULL;
+
+	require(!sched_setscheduler(spinner.pid, SCHED_FIFO, &(struct sched_param){ 99 }));
+	for (int try = 0; try < 200 && (!task || number(task, "runs") || number(task, "wait_ns"));
+	     try++) {
+		trace_cut(trace, false);
+		usleep(20000);
+		doc = trace_page(trace);
+		task = find(doc, "tasks", "tid=%d", spinner.pid);
+	}
+	job_end(&spinner, SIGKILL);
+	assert_int_equal(number(task, "runs"), 0);
+	assert_near(time_on_cpu(task), sum(doc, "cpus", "elapsed_ns", "cpu=%d", load_cpu()), 1);
+}
+
+/* A real-time hog leaves a lesser one no turn, from before the start to the end. */
 static void a_starved_task_is_listed(void **state)
 {
-	struct job victim = job_start("exec taskset -c %d ktoll-load spin 200", load_cpu());
-	struct job hog = job_start("exec taskset -c %d ktoll-load spin 200", load_cpu());
-	const json_t *open = NULL;
-	json_t *doc = NULL;
+	struct job victim = start_spinner(), hog = start_spinner(), ktoll;
+	const json_t *open;
 	pid_t tid = victim.pid;
+	json_t *doc;
 
-	sleep(1);
-	require(!sched_setscheduler(hog.pid, SCHED_FIFO, &(struct sched_param){ 1 }));
-	for (int try = 0; try < 8 && !json_is_true(member(open, "began_earlier")); try++) {
-		struct job ktoll = job_start("exec taskset -c 0 ktoll top -d 100ms --json");
-
-		doc = job_json(&ktoll, 0);
-		open = find(doc, "unfinished", "tid=%d state=waiting", tid);
-	}
+	require(!sched_setscheduler(hog.pid, SCHED_FIFO, &(struct sched_param){ 2 }));
+	require(!sched_setscheduler(tid, SCHED_FIFO, &(struct sched_param){ 1 }));
+	ktoll = job_start("exec taskset -c 0 ktoll top -d 100ms --json");
+	doc = job_json(&ktoll, 0);
+	open = find(doc, "unfinished", "tid=%d state=waiting", tid);
 	job_end(&hog, SIGKILL);
 	job_end(&victim, SIGKILL);
+	assert_true(json_is_true(member(open, "began_earlier")));
 	assert_int_equal(number(open, "age_ns"), number(doc, "duration_ns"));
 	assert_int_equal(sum(doc, "tasks", "wait_ns", "tid=%d", tid), number(doc, "duration_ns"));
 }
@@ -128,7 +176,7 @@ static void a_starved_task_is_listed(void **state)
 static void a_preempted_task_waits_whatever_its_state(void **state)
 {
 	struct trace *trace = shared_trace(0);
-	struct job rival = job_start("exec taskset -c %d ktoll-load spin 200", load_cpu());
+	struct job rival = start_spinner();
 	struct planted planted = plant_many(trace, "dozing", 1000, 1000);
 
 	job_end(&rival, SIGKILL);
@@ -158,7 +206,11 @@ int main(void)
 		cmocka_unit_test(two_cgroups_stay_apart),
 		cmocka_unit_test(hundreds_of_cgroups_keep_their_waits),
 		cmocka_unit_test(a_filter_takes_in_later_children),
-		cmocka_unit_test(throttling_is_wait),
+		cmocka_unit_test(throttling_is_wait_of_its_own_kind),
+		cmocka_unit_test(a_high_quota_throttles_too),
+		cmocka_unit_test(a_parents_quota_throttles_its_child),
+		cmocka_unit_test(a_quota_is_told_from_a_neighbour),
+		cmocka_unit_test(a_task_that_never_switches_out_is_there),
 		cmocka_unit_test(a_starved_task_is_listed),
 		cmocka_unit_test(a_preempted_task_waits_whatever_its_state),
 		cmocka_unit_test(reused_ids_are_other_threads),

@@ -1,5 +1,6 @@
 /* More than the rings and the tables hold. */
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "support/counters.h"
 #include "support/jobs.h"
@@ -33,7 +34,7 @@ static void a_stopped_reader_loses_only_the_stream(void **state)
 		usleep(10000);
 	kill(ktoll.pid, SIGCONT);
 	usleep(in_guest() ? 1000000 : 300000);
-	shell("exec taskset -c %d ktoll-load udp 1", load_cpu());
+	shell("exec taskset -c %d ktoll-load udp %dx", load_cpu(), in_guest() ? 5000 : 200000);
 	doc = job_json(&ktoll, SIGINT);
 	after = read_counters();
 
@@ -56,6 +57,9 @@ static void short_lived_processes_lose_no_time(void **state)
 	job = job_start("exec ktoll summary --json --by comm --command-only -- taskset -c %d "
 			"ktoll-load fork %lux",
 			load_cpu(), processes);
+	/* The reader must get its turns, whatever else the host runs. */
+	job_await(&job, "tracing");
+	setpriority(PRIO_PROCESS, job.pid, -10);
 	doc = job_json(&job, 0);
 	assert_no_loss_in_flood(doc);
 	/* After a switch that the kernel hides, a child can be taken for another thread's. */

@@ -5,6 +5,9 @@
 
 #include "support/trace.h"
 
+/* A count, since a slow host then gives more samples and not fewer. */
+#define DATAGRAMS (in_guest() ? 20000 : 1000000)
+
 static void assert_same_dist(const struct kt_dist *replayed, const struct kt_dist *kernel)
 {
 	assert_int_equal(replayed->count, kernel->count);
@@ -113,8 +116,8 @@ static void samples_get_the_label_of_their_stack(void **state)
 
 	need_root();
 	rest = shell("exec ktoll profile -a -F %d --format folded --by work -- taskset -c %d "
-		     "ktoll-load udp 3",
-		     in_guest() ? 499 : 9973, load_cpu());
+		     "ktoll-load udp %dx",
+		     in_guest() ? 499 : 9973, load_cpu(), DATAGRAMS);
 	for (char *line; (line = strsep(&rest, "\n")) && *line;) {
 		uint64_t count = strtoull(strrchr(line, ' '), NULL, 10);
 		bool has_label = !strncmp(line, "softirq:NET_RX;", strlen("softirq:NET_RX;"));
@@ -144,8 +147,8 @@ static void labels_need_no_stacks(void **state)
 
 	need_root();
 	job = job_start("exec ktoll summary --call-graph none --json -F %d -- taskset -c %d "
-			"ktoll-load udp 2",
-			in_guest() ? 499 : 4999, load_cpu());
+			"ktoll-load udp %dx",
+			in_guest() ? 499 : 4999, load_cpu(), DATAGRAMS);
 	doc = job_json(&job, 0);
 	samples = (double)sum(doc, "functions", "samples", "work=softirq:NET_RX");
 	share = (double)sum(doc, "rows", "self_ns", "name=NET_RX") / KT_SECOND *

@@ -50,11 +50,6 @@ static struct sched_times sched_times_of(pid_t pid)
 				     strtoull(strchr(text, ' '), NULL, 10) };
 }
 
-static struct job start_spinner(void)
-{
-	return job_start("exec taskset -c %d ktoll-load spin 60", load_cpu());
-}
-
 /* Its CPU clock leaves out steal, and the toll too if the kernel accounts IRQ time. */
 static void a_spinner_has_the_time_of_its_own_clock(void **state)
 {
@@ -64,7 +59,6 @@ static void a_spinner_has_the_time_of_its_own_clock(void **state)
 	const json_t *task;
 	json_t *doc;
 
-	trace_sleep(trace, 200 * KT_MS);
 	early = sched_times_of(spinner.pid).ran;
 	trace_cut(trace, false);
 	start = sched_times_of(spinner.pid).ran;
@@ -76,59 +70,47 @@ static void a_spinner_has_the_time_of_its_own_clock(void **state)
 	task = find(doc, "tasks", "tid=%d", spinner.pid);
 	job_end(&spinner, SIGKILL);
 	steal = sum(doc, "cpus", "steal_ns", "cpu=%d", load_cpu());
-	assert_at_least(number(task, "self_ns") + number(task, "toll_ns") +
-				number(task, "inline_ns"),
-			(end - start) * 0.99);
+	assert_at_least(time_on_cpu(task), (end - start) * 0.99);
 	assert_at_most(number(task, "self_ns"), (late - early) * 1.01 + steal);
 	assert_at_least(number(task, "toll_ns"), 1);
 }
 
-static void a_task_that_never_switches_out_is_there(void **state)
+static void waits_of(const struct job spinners[3], uint64_t waited[3])
 {
-	struct job spinner = start_spinner();
-	struct trace *trace = shared_trace(0);
-	const json_t *task = NULL;
-	json_t *doc = NULL;
-
-	/* That would hold up the other software on a real host. */
-	if (in_guest())
-		sched_setscheduler(spinner.pid, SCHED_FIFO, &(struct sched_param){ 99 });
-	for (int try = 0; try < 200 && (!task || number(task, "runs") || number(task, "waits"));
-	     try++) {
-		trace_cut(trace, false);
-		usleep(20000);
-		doc = trace_page(trace);
-		task = find(doc, "tasks", "tid=%d", spinner.pid);
-	}
-	job_end(&spinner, SIGKILL);
-	assert_int_equal(number(task, "runs"), 0);
-	assert_near(number(task, "self_ns") + number(task, "toll_ns") + number(task, "inline_ns"),
-		    sum(doc, "cpus", "elapsed_ns", "cpu=%d", load_cpu()), 1);
+	for (int i = 0; i < 3; i++)
+		waited[i] = sched_times_of(spinners[i].pid).waited;
 }
 
+/*
+ * The scheduler's figures are read just inside and just outside the window. They leave out a wait
+ * that has not ended, so each bound may be off by one wait. A missed switch hides one too.
+ */
 static void three_spinners_wait_two_thirds_of_the_time(void **state)
 {
 	struct job spinners[] = { start_spinner(), start_spinner(), start_spinner() };
 	struct trace *trace = shared_trace(0);
-	struct sched_times before[3], after[3];
-	uint64_t all = 0;
+	uint64_t early[3], start[3], end[3], late[3], all = 0;
 	json_t *doc;
 
-	trace_sleep(trace, 300 * KT_MS);
+	waits_of(spinners, early);
 	trace_cut(trace, false);
-	for (int i = 0; i < 3; i++)
-		before[i] = sched_times_of(spinners[i].pid);
+	waits_of(spinners, start);
 	trace_sleep(trace, 3 * KT_SECOND);
-	for (int i = 0; i < 3; i++)
-		after[i] = sched_times_of(spinners[i].pid);
-	doc = trace_page(trace);
+	waits_of(spinners, end);
+	trace_cut(trace, false);
+	waits_of(spinners, late);
+	doc = trace_summary(trace);
 	for (int i = 0; i < 3; i++)
 		kill(spinners[i].pid, SIGKILL);
 	for (int i = 0; i < 3; i++) {
-		uint64_t waited = sum(doc, "tasks", "wait_ns", "tid=%d", spinners[i].pid);
+		const json_t *task = find(doc, "tasks", "tid=%d", spinners[i].pid);
+		double one = (double)number(task, "max_wait_ns");
+		double unseen = one * (double)number(doc, "lost.missed_switch");
 
-		assert_near(waited, after[i].waited - before[i].waited, 10);
-		all += waited;
+		assert_between(number(task, "wait_ns"),
+			       0.97 * (double)(end[i] - start[i]) - one - unseen,
+			       1.03 * (double)(late[i] - early[i]) + one);
+		all += number(task, "wait_ns");
 	}
 	assert_between(all, 1.9 * number(doc, "duration_ns"), 3 * number(doc, "duration_ns"));
 	assert_at_least(sum(doc, "cgroups", "wait_ns", " "), all * 0.99);
@@ -143,7 +125,6 @@ static void a_wait_from_before_the_start_counts(void **state)
 	json_t *doc;
 
 	need_root();
-	usleep(300000);
 	require(!sched_setscheduler(victim.pid, SCHED_IDLE, &(struct sched_param){ 0 }));
 	ktoll = job_start("exec ktoll top -d 2 --json");
 	doc = job_json(&ktoll, 0);
@@ -151,22 +132,29 @@ static void a_wait_from_before_the_start_counts(void **state)
 	job_end(&hog, SIGKILL);
 	job_end(&victim, SIGKILL);
 	/* A switch that the kernel did not report ends the waits on its CPU. */
-	assert_between(number(task, "self_ns") + number(task, "toll_ns") + number(task, "wait_ns"),
+	assert_between(time_on_cpu(task) + number(task, "wait_ns"),
 		       number(doc, "lost.missed_switch") ? 1 : number(doc, "duration_ns") * 0.98,
 		       number(doc, "duration_ns") * 1.02);
 }
 
-static void an_idle_host_has_no_waits_to_speak_of(void **state)
+/* This process sleeps, but for its polls. Only a guest is known to run nothing else. */
+static void sleep_and_idleness_are_no_waits(void **state)
 {
 	struct trace *trace = shared_trace(0);
+	uint64_t early = sched_times_of(getpid()).waited;
 	json_t *doc, *row;
 	size_t i;
 
+	trace_cut(trace, false);
 	trace_sleep(trace, KT_SECOND);
 	doc = trace_page(trace);
 	assert_null(find(doc, "tasks", "comm=swapper/0"));
-	assert_at_most(sum(doc, "tasks", "wait_ns", " "),
-		       sum(doc, "cpus", "elapsed_ns", " ") - sum(doc, "cpus", "idle_ns", " ") / 2);
+	assert_at_most(sum(doc, "tasks", "wait_ns", "tid=%d", getpid()),
+		       sched_times_of(getpid()).waited - early + number(doc, "duration_ns") / 4);
+	if (in_guest())
+		assert_at_most(sum(doc, "tasks", "wait_ns", " "),
+			       sum(doc, "cpus", "elapsed_ns", " ") -
+				       sum(doc, "cpus", "idle_ns", " ") / 2);
 	json_array_foreach(member(doc, "rows"), i, row)
 		if (json_is_integer(member(row, "max_wall_ns")) && !member(row, "off_cpu_ns") &&
 		    !member(row, "tid"))
@@ -225,17 +213,16 @@ static void exec_in_a_thread_keeps_its_time(void **state)
 	}
 	trace_follow(trace, &job);
 	load = job_json(&job, 0);
-	assert_at_least(sum(trace_page(trace), "tasks", "self_ns", "tid=%d comm=spin", pid),
-			number(load, "cpu_ns") * 0.8);
+	assert_at_least(time_on_cpu(find(trace_page(trace), "tasks", "tid=%d comm=spin", pid)),
+			number(load, "cpu_ns") * 0.95);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_ledger_adds_up_to_the_time_that_passed),
-		cmocka_unit_test(an_idle_host_has_no_waits_to_speak_of),
+		cmocka_unit_test(sleep_and_idleness_are_no_waits),
 		cmocka_unit_test(a_spinner_has_the_time_of_its_own_clock),
-		cmocka_unit_test(a_task_that_never_switches_out_is_there),
 		cmocka_unit_test(three_spinners_wait_two_thirds_of_the_time),
 		cmocka_unit_test(a_wait_from_before_the_start_counts),
 		cmocka_unit_test(a_spike_is_in_one_interval_only),

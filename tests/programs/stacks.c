@@ -1,6 +1,6 @@
 /*
- * Usage: ktoll-stacks SCENE SECONDS. It spends that much CPU time under known stacks. Tests build
- * it in many ways, and with -DLEAF=name to tell two builds apart.
+ * Usage: ktoll-stacks SCENE SECONDS [SLEEP]. It spends that much CPU time under known stacks, and
+ * then sleeps. Tests build it in many ways, and with -DLEAF=name to tell two builds apart.
  */
 #include <dlfcn.h>
 #include <err.h>
@@ -33,7 +33,7 @@
 #define DEPTH 60
 #define PAGES 3000
 
-static double seconds;
+static double seconds, starting;
 
 static double read_clock(clockid_t clock)
 {
@@ -45,7 +45,7 @@ static double read_clock(clockid_t clock)
 
 static int goes_on(void)
 {
-	return read_clock(CLOCK_THREAD_CPUTIME_ID) < seconds;
+	return read_clock(CLOCK_THREAD_CPUTIME_ID) < starting + seconds;
 }
 
 static inline __attribute__((always_inline)) void inlined_loop(long steps)
@@ -258,10 +258,13 @@ int main(int argc, char **argv)
 		       SCENE(library), SCENE(deep),   SCENE(naps),     SCENE(threads),
 		       SCENE(orphan),  SCENE(faults), SCENE(perf_map), SCENE(jitdump) };
 
-	for (size_t i = 0; argc == 3 && i < sizeof(scenes) / sizeof(*scenes); i++)
+	for (size_t i = 0; argc >= 3 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {
 			seconds = strtod(argv[2], NULL);
+			starting = read_clock(CLOCK_THREAD_CPUTIME_ID);
 			scenes[i].play();
+			if (argc > 3)
+				usleep((useconds_t)(strtod(argv[3], NULL) * 1e6));
 			return 0;
 		}
 	errx(2, "give a scene and its seconds");

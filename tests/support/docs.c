@@ -78,6 +78,11 @@ const json_t *find(const json_t *doc, const char *table, const char *format, ...
 	return next_line(doc, table, filter, &place);
 }
 
+uint64_t time_on_cpu(const json_t *line)
+{
+	return number(line, "self_ns") + number(line, "toll_ns") + number(line, "inline_ns");
+}
+
 uint64_t ledger_of(const json_t *cpu)
 {
 	return number(cpu, "task_ns") + number(cpu, "workqueue_ns") + number(cpu, "softirq_ns") +

@@ -17,6 +17,9 @@ uint64_t sum(const json_t *doc, const char *table, const char *key, const char *
 const json_t *find(const json_t *doc, const char *table, const char *filter, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* How long a task or a cgroup had a CPU, with the interrupts that landed on it. */
+uint64_t time_on_cpu(const json_t *line);
+
 /* The sum of the columns of one line of "cpus". */
 uint64_t ledger_of(const json_t *cpu);
 

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
+
 static struct job start(const char *format, va_list arguments)
 {
 	struct job job = { .out = tmpfile(), .err = tmpfile() };
@@ -126,4 +128,17 @@ int load_cpu(void)
 	while (!CPU_ISSET(cpu, &allowed))
 		cpu--;
 	return cpu;
+}
+
+struct job start_spinner(void)
+{
+	struct job job = job_start("exec taskset -c %d ktoll-load spin 600", load_cpu());
+
+	for (;; usleep(5000)) {
+		KT_AUTO_FREE char *comm = kt_read_text("/proc/%d/comm", job.pid);
+
+		require(comm && !job_has_ended(&job));
+		if (!strcmp(comm, "spin"))
+			return job;
+	}
 }

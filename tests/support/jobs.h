@@ -33,5 +33,7 @@ void need_root(void);
 bool in_guest(void);
 /* The CPU for loads: the highest that this process may use. */
 int load_cpu(void);
+/* Returns once it spins there. */
+struct job start_spinner(void);
 
 #endif

@@ -31,7 +31,7 @@ bool row_agrees(const struct planted *planted, const char *filter, const char *k
 		const json_t *truth, const char *truth_key);
 
 /*
- * The host can stop an emulated CPU between the module's clock reading and ktoll's, so times get
+ * An emulated CPU can lose its turn between the module's clock reading and ktoll's, so times get
  * several tries. Whatever a try asserts must hold in each.
  */
 void within_tries(bool (*try)(void));
