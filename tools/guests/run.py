@@ -31,6 +31,8 @@ EMULATION = ["-accel", "tcg,thread=single"]
 COUNTED_CLOCK = ["-icount", "shift=2,sleep=off"]
 ON_COUNTED_CLOCK = {"interrupts", "work", "recording", "profiles", "large", "runtimes",
                     "containers"}
+# These spin, with no pause, while the next CPU starts. The guest's init starts the others instead.
+STARVED_AT_BOOT = {"5.10", "6.1"}
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
 # The last one locks the kernel down for good.
 EVERYTHING = ("interrupts,work,recording,threads,counts,times,stream,floods,profiles,storms,"
@@ -69,6 +71,8 @@ def boot(guest: Guest, cache: Path, initrd: Path, tests: list[str], counted: boo
     kernel, log = KERNELS[guest.kernel], cache / f"{guest.name}{'-counted' * counted}.log"
     arguments = (f"{CONSOLES[kernel.arch]} quiet panic=-1 cryptomgr.notests {guest.arguments} "
                  f"KTOLL_TESTS={','.join(tests)}")
+    if counted and guest.kernel in STARVED_AT_BOOT:
+        arguments += " maxcpus=1"
     with log.open("wb") as out:
         subprocess.run(
             ["timeout", str(TIMEOUT_S), *MACHINES[kernel.arch], *EMULATION,
