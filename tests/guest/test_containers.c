@@ -64,8 +64,6 @@ static void the_victim_pays_and_the_bystander_does_not(void **state)
 	struct planted planted = plant_beside("exec ktoll-load timer 200");
 	uint64_t ns = number(planted.main, "wall_ns");
 
-	printf("# DEBUG %lu %lu %lu\n", ns, of_cgroup(planted.doc, "/victim", "toll_ns"),
-	       of_cgroup(planted.doc, "/bystander", "toll_ns"));
 	assert_near(of_cgroup(planted.doc, "/victim", "toll_ns"), ns, 10);
 	assert_at_least(of_cgroup(planted.doc, "/bystander", "waits"), 50);
 	assert_at_most(of_cgroup(planted.doc, "/bystander", "toll_ns"), ns / 20);
