@@ -4,9 +4,8 @@
 #include "serve/metrics.h"
 
 #define READ_EVERY (5 * KT_SECOND)
-/* The catalog's cgroups are named anew this often, or when this many of them are dead. */
-#define FORGET_EVERY (60 * KT_SECOND)
-#define FORGET_DEAD 512
+#define RENAME_EVERY (60 * KT_SECOND)
+#define MOST_DEAD 2048
 
 struct survey {
 	struct kt_intern paths;
@@ -24,7 +23,7 @@ bool kt_exporter_init(struct kt_exporter *exporter, uint32_t max_cgroups, const 
 	*exporter = (struct kt_exporter){ version, .started = kt_clock(CLOCK_REALTIME) };
 	kt_totals_init(&exporter->totals, max_cgroups);
 	exporter->live = kt_live_create(&plan, &exporter->catalog, &exporter->kallsyms, error);
-	exporter->last_forgetting = kt_now();
+	exporter->last_renaming = kt_now();
 	return exporter->live && kt_live_start(exporter->live, error);
 }
 
@@ -36,6 +35,11 @@ void kt_exporter_deinit(struct kt_exporter *exporter)
 	kt_catalog_deinit(&exporter->catalog);
 }
 
+static void survey_deinit(struct survey *survey)
+{
+	kt_intern_clear(&survey->paths);
+}
+
 static void note_alive(void *context, const char *path)
 {
 	struct survey *survey = context;
@@ -43,44 +47,56 @@ static void note_alive(void *context, const char *path)
 	survey->bad |= !kt_intern_text(&survey->paths, path);
 }
 
-static bool add_up(struct kt_exporter *exporter, const struct kt_tally *tally)
-{
-	struct survey survey = { 0 };
-	bool ok;
-
-	kt_live_each_cgroup(exporter->live, note_alive, &survey);
-	ok = !survey.bad &&
-	     kt_totals_add(&exporter->totals, tally, &exporter->catalog, &survey.paths);
-	kt_intern_clear(&survey.paths);
-	return ok;
-}
-
 static bool take_reading(struct kt_exporter *exporter)
 {
+	KT_CLEANUP(survey_deinit) struct survey alive = { 0 };
 	KT_CLEANUP(kt_tally_clear) struct kt_tally tally;
-	uint64_t now = exporter->last_reading = kt_now();
 
+	exporter->last_reading = kt_now();
 	kt_tally_init(&tally);
 	if (!kt_live_cut(exporter->live, false, &tally, &exporter->trouble))
 		return false;
-	if (!add_up(exporter, &tally))
+	kt_live_each_cgroup(exporter->live, note_alive, &alive);
+	if (alive.bad ||
+	    !kt_totals_add(&exporter->totals, &tally, &exporter->catalog, &alive.paths))
 		return kt_no_memory(&exporter->trouble);
-	if (exporter->catalog.cgroups.strings.count > exporter->totals.live_cgroups + FORGET_DEAD ||
-	    now - exporter->last_forgetting > FORGET_EVERY) {
-		kt_live_forget_cgroups(exporter->live);
-		exporter->last_forgetting = now;
-	}
 	*exporter->trouble.text = '\0';
 	return true;
 }
 
+/* A runtime may write a container's name only after it has started, so each gets two more tries. */
+static bool should_rename(const struct kt_exporter *exporter)
+{
+	size_t known = exporter->catalog.cgroups.strings.count;
+
+	return known > exporter->totals.live_cgroups + MOST_DEAD ||
+	       ((known > exporter->renamed || exporter->renamed_newcomers) &&
+		kt_now() - exporter->last_renaming > RENAME_EVERY);
+}
+
+/* Rids the catalog of the dead. That reads files for each of the living, so no scrape does it. */
+static void rename_cgroups(struct kt_exporter *exporter)
+{
+	KT_CLEANUP(survey_deinit) struct survey alive = { 0 };
+
+	exporter->renamed_newcomers = exporter->catalog.cgroups.strings.count > exporter->renamed;
+	kt_live_forget_cgroups(exporter->live);
+	kt_live_each_cgroup(exporter->live, note_alive, &alive);
+	exporter->renamed = exporter->catalog.cgroups.strings.count;
+	exporter->last_renaming = kt_now();
+}
+
 void kt_exporter_poll(struct kt_exporter *exporter)
 {
-	bool is_due = *exporter->trouble.text || kt_live_is_crowded(exporter->live) ||
-		      kt_now() - exporter->last_reading >= READ_EVERY;
+	bool renames = should_rename(exporter);
 
-	if (!is_due || take_reading(exporter))
-		kt_live_poll(exporter->live, &exporter->trouble);
+	if ((renames || *exporter->trouble.text || kt_live_is_crowded(exporter->live) ||
+	     kt_now() - exporter->last_reading >= READ_EVERY) &&
+	    !take_reading(exporter))
+		return;
+	if (renames)
+		rename_cgroups(exporter);
+	kt_live_poll(exporter->live, &exporter->trouble);
 }
 
 static void add_one(struct kt_sheet *sheet, const char *name, const char *type, const char *help,

@@ -16,7 +16,9 @@ struct kt_exporter {
 	struct kt_error trouble; /* Why the last reading failed. Its text is empty if it did not. */
 	uint64_t started; /* Since the epoch. */
 	uint64_t last_reading;
-	uint64_t last_forgetting;
+	uint64_t last_renaming;
+	size_t renamed; /* How many cgroups that left in the catalog. */
+	bool renamed_newcomers;
 };
 
 /* Call kt_exporter_deinit() even if it fails. */

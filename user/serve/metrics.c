@@ -10,9 +10,9 @@ struct maker {
 	struct kt_sheet *sheet;
 	const struct kt_totals *totals;
 	struct kt_buffer scratch;
-	/* Labels, by the CPU's number and in the order of the cgroups' accounts. */
+	/* Labels, by the CPU's number and by the position of a walk over the cgroups. */
 	KT_VEC(uint32_t) cpus;
-	KT_VEC(uint32_t) cgroups;
+	uint32_t *cgroups;
 };
 
 static uint32_t cgroup_labels(struct maker *maker, const char *path_label, const char *name_label,
@@ -32,10 +32,11 @@ static bool make_labels(struct maker *maker)
 		if (!kt_vec_push(&maker->cpus, kt_sheet_label(maker->sheet, "cpu", number)))
 			return false;
 	}
+	maker->cgroups = calloc(maker->totals->cgroups.seats.count + 2, sizeof(*maker->cgroups));
+	if (!maker->cgroups)
+		return false;
 	for (struct kt_walk at = { &maker->totals->cgroups }; kt_walk_on(&at);)
-		if (!kt_vec_push(&maker->cgroups,
-				 cgroup_labels(maker, "cgroup", "name", at.account)))
-			return false;
+		maker->cgroups[at.position] = cgroup_labels(maker, "cgroup", "name", at.account);
 	return true;
 }
 
@@ -135,32 +136,30 @@ static void add_kernel_work(const struct maker *maker)
 static void add_cgroup_counter(const struct maker *maker, int counter, const char *name,
 			       const char *help)
 {
-	const uint32_t *labels = maker->cgroups.at;
-
 	kt_sheet_family(maker->sheet, name, "counter", help);
 	for (struct kt_walk at = { &maker->totals->cgroups }; kt_walk_on(&at);)
-		kt_sheet_add(maker->sheet, *labels++, KT_NO_LABELS, at.account->values[counter]);
+		kt_sheet_add(maker->sheet, maker->cgroups[at.position], KT_NO_LABELS,
+			     at.account->values[counter]);
 }
 
 static void add_cgroup_waits(const struct maker *maker)
 {
 	static const char *const reasons[KT_REASONS] = { "own", "neighbour", "kernel", "idle",
 							 "throttled" };
-	const uint32_t *labels = maker->cgroups.at;
 	struct kt_sheet *sheet = maker->sheet;
 
 	kt_sheet_family(sheet, "ktoll_cgroup_wait_seconds", "histogram",
 			"Waits of a cgroup's tasks, from becoming runnable to running.");
 	for (struct kt_walk at = { &maker->totals->cgroups }; kt_walk_on(&at);)
-		kt_sheet_add_histogram(sheet, *labels++, at.account->values + KT_OF_CGROUP_WAITS);
+		kt_sheet_add_histogram(sheet, maker->cgroups[at.position],
+				       at.account->values + KT_OF_CGROUP_WAITS);
 	kt_sheet_family(sheet, "ktoll_cgroup_reason_wait_seconds_total", "counter",
 			"That wait by what had the CPU, or by the cgroup's own quota.");
 	for (int i = 0; i < KT_REASONS; i++) {
 		uint32_t reason = kt_sheet_label(sheet, "reason", reasons[i]);
 
-		labels = maker->cgroups.at;
 		for (struct kt_walk at = { &maker->totals->cgroups }; kt_walk_on(&at);)
-			kt_sheet_add(sheet, *labels++, reason,
+			kt_sheet_add(sheet, maker->cgroups[at.position], reason,
 				     at.account->values[KT_OF_CGROUP_REASONS + i]);
 	}
 }
@@ -178,11 +177,9 @@ static void add_takers(struct maker *maker, uint32_t labels, const struct kt_ros
 
 static void add_cgroup_part(struct maker *maker, int part, const char *name, const char *help)
 {
-	const uint32_t *labels = maker->cgroups.at;
-
 	kt_sheet_family(maker->sheet, name, "counter", help);
 	for (struct kt_walk at = { &maker->totals->cgroups }; kt_walk_on(&at);)
-		add_takers(maker, *labels++, &at.account->parts[part]);
+		add_takers(maker, maker->cgroups[at.position], &at.account->parts[part]);
 }
 
 static void add_cgroups(struct maker *maker)
@@ -227,5 +224,5 @@ void kt_metrics_add(struct kt_sheet *sheet, const struct kt_totals *totals)
 			     totals->lost[i]);
 	kt_buffer_free(&maker.scratch);
 	kt_vec_free(&maker.cpus);
-	kt_vec_free(&maker.cgroups);
+	free(maker.cgroups);
 }

@@ -68,7 +68,7 @@ void kt_roster_mark_shown(struct kt_roster *roster, uint64_t now);
 /* Set `roster`, and leave the rest zero. */
 struct kt_walk {
 	const struct kt_roster *roster;
-	size_t position;
+	size_t position; /* At most the number of seats, plus one. */
 	struct kt_account *account;
 };
 

@@ -220,7 +220,7 @@ static bool add_blame(const struct addition *to, const struct kt_blamed *blamed)
 static bool age(const struct addition *to, const struct kt_tally *tally,
 		const struct kt_intern *alive)
 {
-	float fading = exp2f(-(float)kt_elapsed(to->totals->aged, tally->end) / HALF_LIFE);
+	float fading = exp2f(-(float)kt_elapsed(to->totals->aged, tally->end) / (float)HALF_LIFE);
 	KT_CLEANUP(kt_map_clear) struct kt_map hashes = KT_MAP_OF(char);
 	struct met_cgroup *met = to->cgroups;
 
