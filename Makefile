@@ -118,6 +118,7 @@ bench:
 	@tools/install-deps build bench
 	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-floor
 	$(SUDO) tools/bench.py --build $(BUILD) --perf $(PERF) $(BENCH)
+	$(SUDO) tools/bench_serve.py --build $(BUILD)
 	$(SUDO) tools/bench_files.py --build $(BUILD) --perf $(PERF) $(BENCH_FILES)
 	$(SUDO) env PATH="$$PATH" tools/bench_profile.py --build $(BUILD) --perf $(PERF) $(BENCH_PROFILE)
 

@@ -40,6 +40,8 @@ class Target:
 TARGETS = [
     Target("ktoll report", "perf kwork report", 0.5),
     Target("ktoll top", "runqlat", 0.4),
+    Target("ktoll serve", "perf kwork report", 0.55),
+    Target("ktoll serve", "runqlat", 0.45),
     Target("ktoll report", "floor", 1.15),
     Target("ktoll record", "perf kwork record", 0.2),
 ]
@@ -97,7 +99,8 @@ def traced(tracer: Tracer, build: Path, load: str, seconds: float) -> Run:
 def find_tracers(build: Path, perf: str, folder: str) -> list[Tracer]:
     ktoll = str(build / "ktoll")
     tracers = [Tracer(f"ktoll {view}", [ktoll, view, "-b", "--json"])
-               for view in ("report", "top", "summary")]
+               for view in ("report", "top", "summary", "storm")]
+    tracers.append(Tracer("ktoll serve", [ktoll, "serve", "--listen", "127.0.0.1:0"]))
     tracers.append(Tracer("ktoll record", [ktoll, "record", "-o", f"{folder}/ktoll.data"]))
     tracers.append(Tracer("floor", [str(build / "ktoll-floor")]))
     # perf needs tracefs, which is mounted where only it can see it.

@@ -10,7 +10,8 @@ load common
 }
 
 @test "each command has a help that fits 80 columns" {
-	for command in summary report latency timehist top profile record stat list dump export doctor; do
+	for command in summary report latency timehist top storm profile record stat list dump export serve \
+		doctor; do
 		run -0 ktoll "$command" --help
 		[[ $output == *"Example: "*"ktoll $command"* ]]
 		[ "$(wc -L <<<"$output")" -le 80 ]

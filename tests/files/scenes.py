@@ -198,6 +198,7 @@ def own(pipe=False, version=1):
     first = [item(1, SECOND), item(3, text="a note"), item(4, 0, 5, 0, text="nic"),
              item(4, 3, none, 0, text="NET_RX"), item(4, 6, none, WORK_FN, text="work_fn"),
              item(4, 2, 5, 0, text="nic"), item(5, 2, 0, text="events"), item(6, text="/a"),
+             item(4, 8, none, TEXT, text="callback"), item(16, 1, 0, text="a.service"),
              item(11, 0, 0, text="[kernel]"), item(12, 0, TEXT, 64, text="hot"),
              item(7, 0, 0, 0, 0, none, 4, 1, 0, 0, 0, 0, 0),
              item(7, 0, 0, 1, 0, none, 0, 1, 5, 7, 7, 7, 1, text="app")]
@@ -210,8 +211,9 @@ def own(pipe=False, version=1):
                            *(out.data_offset() + at for at in (offset, len(out.data()))))
         out.sample(1, start + 35 * US, 0, 7, TEXT + 1, out.counted(made.IN_KERNEL, TEXT + 1))
         turn = [(1, 12, 0, 0, 1), (5, 13, 0, 0, 1), (10, 0, 0, 0, 0), (12, 3, 0, 3, 0),
-                (13, 8, 0, 0, 9), (14, 9, 0, 0, 9), (20, 1, 3, 0, 0), (30, 4, 0, 1, 3),
-                (40, 5, 0, 0, 0), (50, 10, 1, 2, 9), (150, 11, 0, 0, 0), (200, 13, 1, 0, 0)]
+                (13, 8, 0, 0, 9), (14, 9, 0, 0, 9), (15, 22, 0, 4, 900), (16, 23, 0, 4, 0),
+                (20, 1, 3, 0, 0), (30, 4, 0, 1, 3), (31, 24, 0, 4, 64), (40, 5, 0, 0, 0),
+                (50, 10, 1, 2, 9), (150, 11, 0, 0, 0), (200, 21, 0, 0, 7), (200, 13, 1, 0, 0)]
         turn = [(0, 15, 0, 0, 0)] * (second == 1) + turn + [(10**6, 19, 0, 0, 0)] * (second == 4)
         batch(1, start + turn[-1][0] * US,
               edges([(start + us * US, 0, *rest) for us, *rest in turn]))

@@ -39,7 +39,7 @@ void kt_sampler_deinit(struct kt_sampler *sampler)
 	kt_vec_free(&sampler->cpus);
 	kt_vec_free(&sampler->events);
 	kt_vec_free(&sampler->described);
-	kt_vec_free(&sampler->tasks.tids);
+	kt_task_list_deinit(&sampler->tasks);
 	kt_specs_deinit(&sampler->added);
 	kt_map_clear(&sampler->numbers);
 	kt_map_clear(&sampler->last_counts);

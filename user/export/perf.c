@@ -9,7 +9,6 @@
 /* An edge keeps 40 bits of a work struct's address. */
 #define KERNEL_SPACE 0xffff800000000000ULL
 #define USUAL_PRIO 120
-#define WAKE_THREAD 2
 
 /* A begin, as its end must repeat it. */
 struct begun {
@@ -360,7 +359,7 @@ bool kt_perf_export_event(struct kt_perf_export *export, const struct kt_event *
 	if (event->type == KT_EVENT_EDGE && kt_replay_thread(export->replay, event->cpu)) {
 		/* Only the edge after a handler's end shows that it asked for its thread. */
 		if (cpu->result_at && event->kind == KT_EDGE_KICK)
-			kt_store(export->records.at + cpu->result_at, WAKE_THREAD, 4, false);
+			kt_store(export->records.at + cpu->result_at, KT_WAKE_THREAD, 4, false);
 		export->open_results -= !!cpu->result_at;
 		cpu->result_at = 0;
 		put_edge(export, event, cpu);

@@ -17,6 +17,9 @@
 /* Android and OpenHarmony give processes longer names than the kernel does. */
 #define KT_COMM_SIZE 128
 
+/* What a handler returns, in the kernel's tracepoint, to ask for its thread. */
+#define KT_WAKE_THREAD 2
+
 enum kt_event_type {
 	KT_EVENT_EDGE,
 	KT_EVENT_THREAD,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#define WAKE_THREAD 2
 #define COMM_SIZE 16
 
 KT_INLINE uint64_t number_of(const struct kt_taps *taps, const struct kt_raw_field *field,
@@ -97,7 +96,7 @@ static bool add_handler(struct kt_taps *taps, const struct kt_tap *tap, struct k
 		return false;
 	result = number_of(taps, &tap->fields[0], raw);
 	edge.arg = line->current;
-	edge.id = result == WAKE_THREAD;
+	edge.id = result == KT_WAKE_THREAD;
 	edge.flags = result ? KT_IRQ_HANDLED : 0;
 	line->end = edge;
 	line->held = true;
