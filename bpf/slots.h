@@ -190,6 +190,11 @@ KT_ONCE uint32_t admit(uint32_t cpu, uint64_t task, uint32_t arriving)
 	handle = claim_slot(core, task);
 	slot = element(&slots, handle);
 	if (slot && handle < settings.slots) {
+		if (settings.bills) {
+			slot->css_set =
+				(uint64_t)BPF_CORE_READ((struct task_struct *)task, cgroups);
+			slot->thread.cgroup = cgroup_index(cpu, slot->css_set);
+		}
 		identify(core, slot, (struct task_struct *)task);
 		announce(core, slot, handle, true);
 	}

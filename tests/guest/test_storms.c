@@ -6,6 +6,8 @@
 
 #define RUNS 200
 #define RUN_US 4000
+#define CALM_TRIES 5
+#define SLOW_RUN_NS (100 * KT_US)
 /* An emulated timer interrupt is so slow that the usual rate would be a storm by itself. */
 #define STORM "ktoll storm -F 97 --json "
 
@@ -216,30 +218,35 @@ static void a_sender_that_runs_its_own_softirqs_is_a_cause(void **state)
 	assert_int_equal(number(first(scene.storm, "tasks"), "tid"), scene.victim);
 }
 
-static bool is_calm(void)
+/* On a host that is slow enough, the tick itself takes a tenth of an emulated CPU. */
+static void assert_calm(struct job *load)
 {
-	struct job ktoll = job_start("exec " STORM "-d 1.5");
-	const json_t *storm = json_array_get(member(job_json(&ktoll, 0), "storms"), 0);
+	const json_t *storm = NULL;
 
-	if (storm)
-		printf("# %s took %.1f%%\n", text(storm, "name"),
-		       json_number_value(member(storm, "peak_percent")));
-	return !storm;
+	for (int try = 0; !try || (storm && try < CALM_TRIES); try++) {
+		struct job ktoll = job_start("exec " STORM "-d 1.5");
+
+		storm = json_array_get(member(job_json(&ktoll, 0), "storms"), 0);
+	}
+	job_end(load, SIGKILL);
+	if (!storm)
+		return;
+	printf("# %s took %.1f%%\n", text(storm, "name"),
+	       json_number_value(member(storm, "peak_percent")));
+	assert_at_least(number(storm, "self_ns") / number(storm, "count"), SLOW_RUN_NS);
+	skip();
 }
 
-/* The host can stop an emulated CPU inside an interrupt, which then did take that long. */
-TIMED_TEST(an_idle_host_has_none)
+static void an_idle_host_has_none(void **state)
 {
-	return is_calm();
+	assert_calm(&(struct job){ 0 });
 }
 
-TIMED_TEST(a_busy_host_has_none)
+static void a_busy_host_has_none(void **state)
 {
-	struct job victim = start_victim(load_cpu());
-	bool calm = is_calm();
+	struct job load = start_victim(load_cpu());
 
-	job_end(&victim, SIGKILL);
-	return calm;
+	assert_calm(&load);
 }
 
 int main(void)

@@ -132,7 +132,8 @@ static void advise_on_causes(struct advising *advising)
 	if (cause)
 		advise(advising, "See where the task behind it asks for it",
 		       "ktoll profile -d 5 -t %" PRIu64 " --tree bottom-up", cause->tid);
-	if (!callback || strcmp(callback->via, "hrtimer") != 0 || !is_plain(callback->function))
+	if (!callback || strcmp(callback->via, "hrtimer") != 0 || !is_plain(callback->function) ||
+	    !strncmp(callback->function, "tick_", 5))
 		return;
 	if (strcmp(callback->function, "hrtimer_wakeup") != 0)
 		advise(advising, "See the timers that call that function",
