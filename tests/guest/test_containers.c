@@ -51,8 +51,11 @@ static struct planted plant_beside(const char *bystanders_command)
 
 	container_end(&victim);
 	container_end(&bystander);
-	assert_near(sum(planted.doc, "tolls", "toll_ns", "cgroup=/victim class=irq name=kt_device"),
+	/* Now and then one lands on a kernel thread. */
+	assert_near(sum(planted.doc, "tolls", "toll_ns", "name=kt_device"),
 		    number(planted.main, "wall_ns"), 1);
+	assert_near(sum(planted.doc, "tolls", "toll_ns", "cgroup=/victim class=irq name=kt_device"),
+		    number(planted.main, "wall_ns"), 10);
 	assert_near(sum(planted.doc, "tolls", "toll_ns", "cgroup=/victim"),
 		    of_cgroup(planted.doc, "/victim", "toll_ns"), 1);
 	assert_null(find(planted.doc, "tolls", "cgroup=/bystander name=kt_device"));

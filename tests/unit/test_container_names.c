@@ -132,10 +132,10 @@ static bool name_at_length(enum kt_id_kind kind, const char *id, char name[KT_CG
 static void any_path_gives_a_name_that_fits(void **state)
 {
 	static const char *const pieces[] = {
-		"/",	     "/",	 "/",	     ID,     UID,      SYSTEMD_UID, "pod",
+		"/",	     "/",	 "/",	     (ID),   UID,      SYSTEMD_UID, "pod",
 		"kubepods-", ".slice",	 ".scope",   ":",    "docker", "-",	    "crio-conmon",
 		"lxc",	     ".payload", "machine-", "\\x2", "d",      "container", "-libpod_pod_",
-		"..",	     POD_SLICE
+		"..",	     (POD_SLICE)
 	};
 	uint64_t seed = 1;
 
