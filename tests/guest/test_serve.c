@@ -172,7 +172,7 @@ static void a_noisy_neighbour_and_a_quota_are_told_apart(void **state)
 	struct container capped = container_start("/capped", 0, 10, "ktoll-load spin 3");
 	struct container hog = container_start("/hog", load_cpu(), 0, SPIN);
 	struct container web = container_start("/web", load_cpu(), 0, "ktoll-load spin 3");
-	double behind;
+	double behind, throttled;
 
 	job_end(&web.job, 0);
 	job_end(&capped.job, 0);
@@ -183,11 +183,13 @@ static void a_noisy_neighbour_and_a_quota_are_told_apart(void **state)
 	assert_at_least(behind, total_of(0, "cgroup_cpu_seconds_total", "cgroup='/web'") / 2);
 	assert_between(behind, 1e-9, total_of(0, waits, "cgroup='/web',reason='neighbour'"));
 	assert_true(!total_of(0, waits, "cgroup='/web',reason='throttled'"));
-	assert_between(total_of(0, waits, "cgroup='/capped',reason='throttled'"),
-		       total_of(0, "cgroup_cpu_seconds_total", "cgroup='/capped'"),
+	throttled = total_of(0, waits, "cgroup='/capped',reason='throttled'");
+	assert_between(throttled, total_of(0, "cgroup_cpu_seconds_total", "cgroup='/capped'"),
 		       total_of(0, "cgroup_wait_seconds_sum", "cgroup='/capped'"));
-	assert_true(!total_of(0, "cgroup_neighbour_wait_seconds_total",
-			      "cgroup='/capped',neighbour='/hog'"));
+	/* A container starts on any CPU, so these two may have met. */
+	assert_at_most(total_of(0, "cgroup_neighbour_wait_seconds_total",
+				"cgroup='/capped',neighbour='/hog'"),
+		       throttled / 2);
 }
 
 /* The kernel allows no newline in a cgroup's name. */
