@@ -30,14 +30,12 @@ static bool tell(const struct walk *walk, const struct kt_open *span, uint32_t c
 							    .thread = thread });
 }
 
-static bool tell_of_cpu(const struct walk *walk, struct kt_host *host)
+static bool tell_of_cpu(const struct walk *walk, const struct kt_host *host)
 {
 	const struct kt_replayed_thread *thread = host->thread;
 	const struct kt_cpu *cpu = &host->cpu;
 	struct kt_open turn = { cpu->switched, .wait_ns = KT_UNKNOWN, .row = KT_DOING_TASK };
-	uint64_t columns[KT_COLUMNS];
 
-	kt_replay_settle(host, walk->now, columns);
 	turn.self_ns = thread->reading.thread.bill.charges[KT_CHARGE_SELF_NS] - thread->self_mark;
 	for (uint32_t depth = 0; depth < MIN(cpu->irq_depth, KT_IRQ_DEPTH); depth++)
 		if (!tell(walk, &cpu->irq[depth], cpu->number, thread))
@@ -64,6 +62,7 @@ bool kt_ongoing_each(struct kt_replay *replay, uint64_t now,
 {
 	struct walk walk = { now, each, context };
 
+	kt_replay_settle_all(replay, now);
 	kt_vec_each(host, &replay->hosts)
 		if (*host && (*host)->seeing && !tell_of_cpu(&walk, *host))
 			return false;
