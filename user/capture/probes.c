@@ -41,7 +41,7 @@ static void size_tables(struct kt_probes *probes, const struct kt_probe_plan *pl
 		settings->cpu_edges += settings->ring_edges[level];
 	}
 	settings->slots = MIN(kt_power_of_two(MAX(MIN_SLOTS, 2 * threads_on_host())), MAX_SLOTS);
-	settings->blame_sums = kt_power_of_two(MAX(512, 8192 / probes->cpus));
+	settings->blame_sums = kt_power_of_two(MAX(1024, 65536 / MAX(probes->cpus, 2)));
 	probes->all_slots = settings->slots + probes->cpus * KT_CPU_SLOTS;
 }
 

@@ -6,6 +6,8 @@
 #include "recording/source.h"
 #include "view/page.h"
 
+#define CLI_VERSION "0.1.0-dev"
+
 enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
 
 /* Options come in groups, and a command takes some of the groups. */

@@ -5,7 +5,6 @@
 
 #include "cli/options.h"
 
-#define VERSION "0.1.0-dev"
 #define USUAL_WIDTH 80
 
 static void fit_to_stdout(struct kt_page *page)
@@ -28,7 +27,7 @@ static int run(struct cli_request *request)
 		return CLI_DONE;
 	}
 	if (request->version) {
-		puts("ktoll " VERSION);
+		puts("ktoll " CLI_VERSION);
 		return CLI_DONE;
 	}
 	if (!request->verbose)

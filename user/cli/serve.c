@@ -4,7 +4,6 @@
 #include "serve/address.h"
 #include "serve/exporter.h"
 
-#define VERSION "0.1.0-dev"
 #define USUAL_MAX_CGROUPS 1024
 
 /* What the user has been told. */
@@ -72,7 +71,7 @@ static int run(struct cli_request *request)
 		cli_say("%s", error.text);
 		return CLI_FAILED;
 	}
-	ok = kt_exporter_init(&exporter, request->max_cgroups ?: USUAL_MAX_CGROUPS, VERSION,
+	ok = kt_exporter_init(&exporter, request->max_cgroups ?: USUAL_MAX_CGROUPS, CLI_VERSION,
 			      &error) &&
 	     serve(&exporter, listener, &address, &error);
 	if (!ok)
