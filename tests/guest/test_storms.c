@@ -6,10 +6,8 @@
 
 #define RUNS 200
 #define RUN_US 4000
-#define CALM_TRIES 5
-#define SLOW_RUN_NS (100 * KT_US)
-/* An emulated timer interrupt is so slow that the usual rate would be a storm by itself. */
-#define STORM "ktoll storm -F 97 --json "
+#define PACKETS 800 /* The backlog holds 1,000. */
+#define STORM "ktoll storm --json "
 
 #ifdef __x86_64__
 #define TIMER "local_timer"
@@ -40,21 +38,21 @@ static const json_t *first(const json_t *object, const char *table)
 	return line;
 }
 
-static struct job start_victim(int cpu)
+static struct job start_victim(void)
 {
 	struct job victim = job_start("mkdir -p /sys/fs/cgroup/victim; echo $$ "
 				      ">/sys/fs/cgroup/victim/cgroup.procs; echo ready >&2; exec "
 				      "taskset -c %d ktoll-load spin 500",
-				      cpu);
+				      load_cpu());
 
 	job_await(&victim, "ready");
 	return victim;
 }
 
 /* `tracer` runs the command as its own, and prints the page. */
-static struct scene watch(const char *tracer, int victim_cpu, const char *command)
+static struct scene watch(const char *tracer, const char *command)
 {
-	struct job victim = start_victim(victim_cpu), ktoll;
+	struct job victim = start_victim(), ktoll;
 	struct scene scene = { .victim = victim.pid };
 
 	shell("cat >/tmp/scene <<'END'\n%s\nEND", command);
@@ -68,17 +66,16 @@ static struct scene watch(const char *tracer, int victim_cpu, const char *comman
 }
 
 #define LIVE STORM "-- sh /tmp/scene"
-#define RECORDED \
-	"ktoll record -F 97 --causes -o /tmp/storm -- sh /tmp/scene && " STORM "-i /tmp/storm"
+#define RECORDED "ktoll record --causes -o /tmp/storm -- sh /tmp/scene && " STORM "-i /tmp/storm"
 
-static struct scene plant_storm(const char *tracer, const char *scenario, int victim_cpu)
+static struct scene plant_storm(const char *tracer, const char *scenario, int cpu)
 {
 	char command[256];
 
 	snprintf(command, sizeof(command),
-		 "taskset -c %d sh -c 'echo %s_storm %d %d >/proc/ktplant'", load_cpu(), scenario,
-		 RUNS, RUN_US);
-	return watch(tracer, victim_cpu, command);
+		 "taskset -c %d sh -c 'echo %s_storm %d %d >/proc/ktplant'", cpu, scenario, RUNS,
+		 RUN_US);
+	return watch(tracer, command);
 }
 
 /* The victim has the CPU for nearly all of the storm. */
@@ -176,10 +173,10 @@ static void an_hrtimer(void **state)
 
 static void an_ipi(void **state)
 {
-	struct scene scene = plant_storm(LIVE, "ipi", 0);
+	struct scene scene = plant_storm(LIVE, "ipi", 1);
 
 	assert_string_equal(text(scene.storm, "name"), CALL);
-	assert_int_equal(number(scene.storm, "cpu"), 0);
+	assert_int_equal(number(scene.storm, "cpu"), load_cpu());
 	assert_victim(&scene, "toll_ns");
 	if (has_note(&scene, "csd_function_entry"))
 		return;
@@ -191,18 +188,23 @@ static void an_ipi(void **state)
 /* The packets are steered to the victim's CPU, as a card's would be. */
 static void a_flood_of_packets(void **state)
 {
-	char command[256];
+	char command[320];
 	struct scene scene;
 
+	/* There the backlog is polled by a thread of its own, and no softirq runs. */
+	if (!access("/sys/kernel/realtime", F_OK))
+		skip();
 	snprintf(command, sizeof(command),
 		 "cd /sys/class/net/lo/queues/rx-0; echo %x >rps_cpus; "
-		 "taskset -c 0 ktoll-load flood 2; echo 0 >rps_cpus",
-		 1 << load_cpu());
-	scene = watch(LIVE, load_cpu(), command);
+		 "echo packets_storm %d %d >/proc/ktplant & "
+		 "sleep 0.1; ktoll-load flood %dx; wait; echo 0 >rps_cpus",
+		 1 << load_cpu(), PACKETS, RUNS * RUN_US / PACKETS, PACKETS);
+	scene = watch(LIVE, command);
 	assert_string_equal(text(scene.storm, "name"), "NET_RX");
 	assert_int_equal(number(scene.storm, "cpu"), load_cpu());
 	assert_string_equal(text(first(scene.storm, "polls"), "device"), "[backlog]");
-	assert_int_equal(number(first(scene.storm, "tasks"), "tid"), scene.victim);
+	assert_int_equal(number(first(scene.storm, "polls"), "packets"), PACKETS);
+	assert_victim(&scene, "lost_ns");
 }
 
 static void a_sender_that_runs_its_own_softirqs_is_a_cause(void **state)
@@ -211,30 +213,20 @@ static void a_sender_that_runs_its_own_softirqs_is_a_cause(void **state)
 	struct scene scene;
 
 	snprintf(command, sizeof(command), "taskset -c %d ktoll-load flood 2", load_cpu());
-	scene = watch(STORM "-k softirq --threshold 1 -- sh /tmp/scene", load_cpu(), command);
+	scene = watch(STORM "-k softirq --threshold 1 -- sh /tmp/scene", command);
 	assert_string_equal(text(scene.storm, "name"), "NET_RX");
 	assert_string_equal(text(first(scene.storm, "causes"), "comm"), "flood");
 	assert_null(find(scene.storm, "tasks", "comm=flood"));
 	assert_int_equal(number(first(scene.storm, "tasks"), "tid"), scene.victim);
 }
 
-/* On a host that is slow enough, the tick itself takes a tenth of an emulated CPU. */
 static void assert_calm(struct job *load)
 {
-	const json_t *storm = NULL;
+	struct job ktoll = job_start("exec " STORM "-d 1.5");
+	const json_t *page = job_json(&ktoll, 0);
 
-	for (int try = 0; !try || (storm && try < CALM_TRIES); try++) {
-		struct job ktoll = job_start("exec " STORM "-d 1.5");
-
-		storm = json_array_get(member(job_json(&ktoll, 0), "storms"), 0);
-	}
 	job_end(load, SIGKILL);
-	if (!storm)
-		return;
-	printf("# %s took %.1f%%\n", text(storm, "name"),
-	       json_number_value(member(storm, "peak_percent")));
-	assert_at_least(number(storm, "self_ns") / number(storm, "count"), SLOW_RUN_NS);
-	skip();
+	assert_string_equal(json_dumps(member(page, "storms"), 0), "[]");
 }
 
 static void an_idle_host_has_none(void **state)
@@ -244,7 +236,7 @@ static void an_idle_host_has_none(void **state)
 
 static void a_busy_host_has_none(void **state)
 {
-	struct job load = start_victim(load_cpu());
+	struct job load = start_victim();
 
 	assert_calm(&load);
 }

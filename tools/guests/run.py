@@ -18,7 +18,8 @@ TOP = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 1500
 TESTS_FAILED = 3  # An exit status, for failures that the output has told of.
 MACHINES = {
-    "amd64": ["qemu-system-x86_64"],
+    # QEMU 7 can leave wrong flags after cmpxchg16b, which crashes the kernel's allocator.
+    "amd64": ["qemu-system-x86_64", "-cpu", "qemu64,-cx16"],
     "arm64": ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
 }
 # With a thread for each CPU, QEMU 7 can run stale code while the kernel patches a tracepoint in,
@@ -30,7 +31,7 @@ EMULATION = ["-accel", "tcg,thread=single"]
 # timer interrupts of the others. Other tests get a boot of their own, on the host's clock.
 COUNTED_CLOCK = ["-icount", "shift=2,sleep=off"]
 ON_COUNTED_CLOCK = {"interrupts", "work", "recording", "profiles", "large", "runtimes",
-                    "containers"}
+                    "containers", "storms"}
 # These spin, with no pause, while the next CPU starts. The guest's init starts the others instead.
 STARVED_AT_BOOT = {"5.10", "6.1"}
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}

@@ -5,6 +5,7 @@
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
+#include <linux/netdevice.h>
 #include <linux/version.h>
 #include <linux/workqueue.h>
 
@@ -129,22 +130,39 @@ static void kt_storm_call(void *unused)
 		run(MAIN, length_ns);
 }
 
-/* This one lands on the other CPU. */
+/* This one lands on the last CPU. */
 static int play_ipi(int count)
 {
 	while (smp_load_acquire(&meters[MAIN].count) < count) {
-		smp_call_function_single(other_cpu, kt_storm_call, NULL, true);
-		usleep_range(length_ns / NSEC_PER_USEC, length_ns / NSEC_PER_USEC);
+		smp_call_function_single(cpumask_last(cpu_online_mask), kt_storm_call, NULL, false);
+		usleep_range(2 * length_ns / NSEC_PER_USEC, 2 * length_ns / NSEC_PER_USEC);
 	}
 	return 0;
 }
 
+static int kt_storm_packet(struct sk_buff *packet, struct net_device *device,
+			   struct packet_type *type, struct net_device *first_device)
+{
+	run(MAIN, length_ns);
+	consume_skb(packet);
+	return 0;
+}
+
+/* While it waits for that many packets, each is slow to receive. Someone else sends them. */
+static int play_packets(int count)
+{
+	static struct packet_type slow = { .type = htons(ETH_P_IP), .func = kt_storm_packet };
+
+	dev_add_pack(&slow);
+	while (smp_load_acquire(&meters[MAIN].count) < count)
+		msleep(100);
+	dev_remove_pack(&slow);
+	return 0;
+}
+
 const struct scenario storm_scenarios[] = {
-	{ "device_storm", play_device },
-	{ "unhandled_storm", play_unhandled },
-	{ "threaded_storm", play_threaded },
-	{ "deferring_storm", play_deferring },
-	{ "hrtimer_storm", play_hrtimer },
-	{ "ipi_storm", play_ipi },
-	{},
+	{ "device_storm", play_device },     { "unhandled_storm", play_unhandled },
+	{ "threaded_storm", play_threaded }, { "deferring_storm", play_deferring },
+	{ "hrtimer_storm", play_hrtimer },   { "ipi_storm", play_ipi },
+	{ "packets_storm", play_packets },   {},
 };
