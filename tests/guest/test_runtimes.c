@@ -16,8 +16,11 @@
 #define IN_POD POD_SLICE "/cri-containerd-" ID ".scope"
 #define MANY 1000
 
-#define assert_name(path, name) \
-	assert_string_equal(kt_runtime_name(path, (char[KT_CGROUP_NAME_SIZE]){ 0 }), name)
+#define assert_name(path, name)                                                                 \
+	assert_string_equal(kt_runtime_name(&runtimes, path, (char[KT_CGROUP_NAME_SIZE]){ 0 }), \
+			    name)
+
+static struct kt_runtimes runtimes;
 
 static FILE *create(const char *path)
 {
@@ -133,8 +136,8 @@ static void other_paths_cost_no_system_call(void **state)
 	if (!job.pid) {
 		bool strict = !prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
 
-		kt_runtime_name("/system.slice/docker.service/a", out);
-		kt_runtime_name("/kubepods/burstable", out);
+		kt_runtime_name(&runtimes, "/system.slice/docker.service/a", out);
+		kt_runtime_name(&runtimes, "/kubepods/burstable", out);
 		syscall(SYS_exit, !strict);
 	}
 	job_end(&job, 0);

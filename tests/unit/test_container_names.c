@@ -121,7 +121,8 @@ static void an_escape_gives_no_slash_and_no_control_character(void **state)
 	assert_name("/machine-\\x2.scope", "machine:\\x2");
 }
 
-static bool name_at_length(enum kt_id_kind kind, const char *id, char name[KT_CGROUP_NAME_SIZE])
+static bool name_at_length(void *context, enum kt_id_kind kind, const char *id,
+			   char name[KT_CGROUP_NAME_SIZE])
 {
 	assert_int_equal(strspn(id, "0123456789abcdef-"), strlen(id));
 	memset(name, 'n', KT_CGROUP_NAME_SIZE / 2);
@@ -145,7 +146,7 @@ static void any_path_gives_a_name_that_fits(void **state)
 		for (uint32_t left = 1 + random_below(&seed, 30); left; left--)
 			end = stpcpy(end, pieces[random_below(&seed, KT_COUNT(pieces))]);
 		out[KT_CGROUP_NAME_SIZE] = '!';
-		kt_container_name_with(path, i % 2 ? name_at_length : NULL, out);
+		kt_container_name_with(path, i % 2 ? name_at_length : NULL, NULL, out);
 		assert_in_range(strnlen(out, sizeof(out)), 1, KT_CGROUP_NAME_SIZE - 1);
 		assert_int_equal(out[KT_CGROUP_NAME_SIZE], '!');
 	}

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "capture/irqs.h"
-#include "capture/runtimes.h"
 
 #define NAME_OF(vector) #vector,
 
@@ -11,6 +10,7 @@ void kt_names_deinit(struct kt_names *names)
 {
 	kt_vec_free(&names->works);
 	kt_map_clear(&names->functions);
+	kt_runtimes_deinit(&names->runtimes);
 }
 
 /* A work function's address is its first byte, so any other hit would be a false name. */
@@ -116,7 +116,7 @@ static uint32_t add_cgroup(struct kt_names *names, const char *path)
 		path = KT_OTHER;
 	}
 	number = kt_intern(&catalog->cgroups, path, strlen(path));
-	if (number == KT_NONE || !strcmp(kt_runtime_name(path, name), path))
+	if (number == KT_NONE || !strcmp(kt_runtime_name(&names->runtimes, path, name), path))
 		return number;
 	return kt_catalog_add_fact(catalog, KT_FACT_CGROUP_NAME, number, name) ? number : KT_NONE;
 }

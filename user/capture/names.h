@@ -3,6 +3,7 @@
 #define KT_CAPTURE_NAMES_H
 
 #include "capture/probes.h"
+#include "capture/runtimes.h"
 #include "symbols/kallsyms.h"
 
 struct kt_names {
@@ -12,6 +13,7 @@ struct kt_names {
 	KT_VEC(uint32_t) works; /* By row: the catalog's number plus one, or 0. */
 	uint32_t cgroups[KT_CGROUPS]; /* The same. */
 	struct kt_map functions; /* The same, by the address of a cause. */
+	struct kt_runtimes runtimes;
 	bool describes_lines;
 };
 

@@ -10,6 +10,8 @@
 
 #define CONFIG_MAX (1 << 20)
 #define LIST_MAX (16 << 20)
+/* Two changes within a tick leave a folder the same time. */
+#define FILE_TIME_STEP (20 * KT_MS)
 #define CONTAINERD_TASKS "containerd/io.containerd.runtime.v2.task/"
 #define STORAGE "containers/storage/overlay-containers"
 #define DOCKER "/var/lib/docker/containers"
@@ -105,28 +107,47 @@ static bool name_from_list(const char *list, const char *id, char name[KT_CGROUP
 	return give(json_array_get(json_object_get(entry, "names"), 0), name);
 }
 
-/* Finds the entry that ends in the separator, the id and `end`, and gives what comes before. */
-static bool find_log(const char *folder, char separator, const char *id, const char *end,
-		     char start[KT_CGROUP_NAME_SIZE])
+static void refresh(struct kt_listing *listing, const char *folder)
 {
-	KT_AUTO_CLOSEDIR DIR *entries = opendir(folder);
-	char tail[NAME_MAX + 1];
-	int length = snprintf(tail, sizeof(tail), "%c%s%s", separator, id, end);
+	KT_AUTO_CLOSEDIR DIR *entries = NULL;
+	struct stat status = { 0 };
+	uint64_t changed;
 
+	stat(folder, &status);
+	changed = status.st_ctim.tv_sec * KT_SECOND + status.st_ctim.tv_nsec;
+	if (changed && changed == listing->changed)
+		return;
+	listing->changed = changed + FILE_TIME_STEP < kt_clock(CLOCK_REALTIME) ? changed : 0;
+	listing->names.count = 0;
+	kt_buffer_add(&listing->names, "/", 1);
+	entries = opendir(folder);
 	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-		int before = (int)strlen(entry->d_name) - length;
-
-		if (before > 0 && !strcmp(entry->d_name + before, tail))
-			return snprintf(start, KT_CGROUP_NAME_SIZE, "%.*s", before, entry->d_name) >
-			       0;
+		kt_buffer_add(&listing->names, entry->d_name, strlen(entry->d_name));
+		kt_buffer_add(&listing->names, "/", 1);
 	}
-	return false;
+}
+
+/* Finds the entry that ends in the separator, the id and `end`, and gives what comes before. */
+static bool find_log(struct kt_listing *listing, const char *folder, char separator, const char *id,
+		     const char *end, char start[KT_CGROUP_NAME_SIZE])
+{
+	const struct kt_buffer *names = &listing->names;
+	const char *found, *entry;
+	char tail[NAME_MAX + 1];
+
+	refresh(listing, folder);
+	snprintf(tail, sizeof(tail), "%c%s%s/", separator, id, end);
+	found = names->bad ? NULL : memmem(names->at, names->count, tail, strlen(tail));
+	if (!found)
+		return false;
+	entry = (const char *)memrchr(names->at, '/', found - names->at) + 1;
+	return snprintf(start, KT_CGROUP_NAME_SIZE, "%.*s", (int)(found - entry), entry) > 0;
 }
 
 /* NAMESPACE_POD_UID, made before the pod starts. No name in Kubernetes has an underscore. */
-static bool name_pod(const char *uid, char name[KT_CGROUP_NAME_SIZE])
+static bool name_pod(struct kt_listing *logs, const char *uid, char name[KT_CGROUP_NAME_SIZE])
 {
-	char *gap = find_log("/var/log/pods", '_', uid, "", name) ? strchr(name, '_') : NULL;
+	char *gap = find_log(logs, "/var/log/pods", '_', uid, "", name) ? strchr(name, '_') : NULL;
 
 	if (gap)
 		*gap = '/';
@@ -134,29 +155,39 @@ static bool name_pod(const char *uid, char name[KT_CGROUP_NAME_SIZE])
 }
 
 /* POD_NAMESPACE_CONTAINER-ID.log, which the kubelet makes only after the container has started. */
-static bool name_from_log(const char *id, char name[KT_CGROUP_NAME_SIZE])
+static bool name_from_log(struct kt_listing *logs, const char *id, char name[KT_CGROUP_NAME_SIZE])
 {
 	char start[KT_CGROUP_NAME_SIZE];
-	const char *gap = find_log("/var/log/containers", '-', id, ".log", start) ?
+	const char *gap = find_log(logs, "/var/log/containers", '-', id, ".log", start) ?
 				  strrchr(start, '_') :
 				  NULL;
 
 	return gap && snprintf(name, KT_CGROUP_NAME_SIZE, "%s", gap + 1) > 0;
 }
 
-static bool name_id(enum kt_id_kind kind, const char *id, char name[KT_CGROUP_NAME_SIZE])
+static bool name_id(void *context, enum kt_id_kind kind, const char *id,
+		    char name[KT_CGROUP_NAME_SIZE])
 {
+	struct kt_runtimes *runtimes = context;
+
 	if (kind == KT_ID_POD)
-		return name_pod(id, name);
+		return name_pod(&runtimes->pod_logs, id, name);
 	for (size_t i = 0; i < KT_COUNT(configs); i++)
 		if (configs[i].kind == kind && name_from_config(&configs[i], id, name))
 			return true;
 	if (kind == KT_ID_CONTAINER_IN_POD)
-		return name_from_log(id, name);
+		return name_from_log(&runtimes->container_logs, id, name);
 	return name_from_list(lists[0], id, name) || name_from_list(lists[1], id, name);
 }
 
-const char *kt_runtime_name(const char *path, char out[KT_CGROUP_NAME_SIZE])
+void kt_runtimes_deinit(struct kt_runtimes *runtimes)
 {
-	return kt_container_name_with(path, name_id, out);
+	kt_buffer_free(&runtimes->pod_logs.names);
+	kt_buffer_free(&runtimes->container_logs.names);
+}
+
+const char *kt_runtime_name(struct kt_runtimes *runtimes, const char *path,
+			    char out[KT_CGROUP_NAME_SIZE])
+{
+	return kt_container_name_with(path, name_id, runtimes, out);
 }

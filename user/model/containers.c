@@ -30,6 +30,7 @@ struct name {
 	const char *parent;
 	enum place after;
 	kt_id_namer *namer;
+	void *context;
 };
 
 struct form {
@@ -132,7 +133,8 @@ static bool add_container(struct name *name, const char *label, const char *text
 
 	memcpy(id, text, ID_LENGTH);
 	named = name->namer &&
-		name->namer(in_pod ? KT_ID_CONTAINER_IN_POD : KT_ID_CONTAINER, id, given);
+		name->namer(name->context, in_pod ? KT_ID_CONTAINER_IN_POD : KT_ID_CONTAINER, id,
+			    given);
 	begin_part(name, name->before_container,
 		   named && in_pod && strcmp(label, MONITOR) != 0 ? NULL : label);
 	put(name, named ? given : id, named ? WHOLE : SHORT_ID);
@@ -170,7 +172,7 @@ static bool take_pod(struct name *name, const char *folder)
 		return false;
 	for (size_t i = 0; i < length; i++)
 		uid[i] = text[i] == '_' ? '-' : text[i];
-	named = name->namer && name->namer(KT_ID_POD, uid, given);
+	named = name->namer && name->namer(name->context, KT_ID_POD, uid, given);
 	begin_part(name, name->before_container, named ? NULL : "pod");
 	put(name, named ? given : uid, named ? WHOLE : SHORT_UID);
 	return end_part(name, AFTER_POD);
@@ -257,10 +259,10 @@ static char *take_slice_before_colon(struct name *name, char *folder)
 	return colon + 1;
 }
 
-const char *kt_container_name_with(const char *path, kt_id_namer *namer,
+const char *kt_container_name_with(const char *path, kt_id_namer *namer, void *context,
 				   char out[KT_CGROUP_NAME_SIZE])
 {
-	struct name name = { .text = out, .parent = "", .namer = namer };
+	struct name name = { .text = out, .parent = "", .namer = namer, context };
 	char copy[KT_CGROUP_NAME_SIZE], *rest = copy;
 
 	snprintf(copy, sizeof(copy), "%s", path);
@@ -275,5 +277,5 @@ const char *kt_container_name_with(const char *path, kt_id_namer *namer,
 
 const char *kt_container_name(const char *path, char out[KT_CGROUP_NAME_SIZE])
 {
-	return kt_container_name_with(path, NULL, out);
+	return kt_container_name_with(path, NULL, NULL, out);
 }

@@ -16,10 +16,11 @@ const char *kt_container_name(const char *path, char out[KT_CGROUP_NAME_SIZE]);
 enum kt_id_kind { KT_ID_POD, KT_ID_CONTAINER_IN_POD, KT_ID_CONTAINER };
 
 /* Gives the name that people gave it, or false. `id` has only hex digits and dashes. */
-typedef bool kt_id_namer(enum kt_id_kind kind, const char *id, char name[KT_CGROUP_NAME_SIZE]);
+typedef bool kt_id_namer(void *context, enum kt_id_kind kind, const char *id,
+			 char name[KT_CGROUP_NAME_SIZE]);
 
 /* The same, with such names in place of ids. */
-const char *kt_container_name_with(const char *path, kt_id_namer *namer,
+const char *kt_container_name_with(const char *path, kt_id_namer *namer, void *context,
 				   char out[KT_CGROUP_NAME_SIZE]);
 
 #endif
