@@ -26,6 +26,8 @@ struct scene {
 
 static const char *text(const json_t *object, const char *key)
 {
+	if (!object)
+		fail_msg("there is no storm");
 	return json_string_value(member(object, key)) ?: "";
 }
 
@@ -38,7 +40,8 @@ static const json_t *first(const json_t *object, const char *table)
 	return line;
 }
 
-static struct job start_victim(void)
+/* It spins only for the scene, as a busy CPU starves the others while ktoll starts and ends. */
+static struct job start_victim(const char *command)
 {
 	struct job victim = job_start("mkdir -p /sys/fs/cgroup/victim; echo $$ "
 				      ">/sys/fs/cgroup/victim/cgroup.procs; echo ready >&2; exec "
@@ -46,21 +49,23 @@ static struct job start_victim(void)
 				      load_cpu());
 
 	job_await(&victim, "ready");
+	shell("until grep -q spin /proc/%d/comm; do sleep 0.01; done; kill -STOP %d; cat "
+	      ">/tmp/scene <<'END'\nkill -CONT %d\n%s\nkill -STOP %d\nEND",
+	      victim.pid, victim.pid, victim.pid, command, victim.pid);
 	return victim;
 }
 
 /* `tracer` runs the command as its own, and prints the page. */
 static struct scene watch(const char *tracer, const char *command)
 {
-	struct job victim = start_victim(), ktoll;
+	struct job victim = start_victim(command), ktoll;
 	struct scene scene = { .victim = victim.pid };
 
-	shell("cat >/tmp/scene <<'END'\n%s\nEND", command);
 	ktoll = job_start("exec taskset -c 1 sh -c '%s'", tracer);
 	job_end(&ktoll, 0);
 	job_end(&victim, SIGKILL);
 	scene.doc = job_json(&ktoll, 0);
-	scene.storm = first(scene.doc, "storms");
+	scene.storm = json_array_get(member(scene.doc, "storms"), 0);
 	scene.truth = json_array_get(json_load_file("/proc/ktplant", 0, NULL), 0);
 	return scene;
 }
@@ -185,9 +190,15 @@ static void an_ipi(void **state)
 			RUNS);
 }
 
+static uint64_t received(void)
+{
+	return strtoull(shell("cat /sys/class/net/lo/statistics/rx_packets"), NULL, 10);
+}
+
 /* The packets are steered to the victim's CPU, as a card's would be. */
 static void a_flood_of_packets(void **state)
 {
+	uint64_t before = received();
 	char command[320];
 	struct scene scene;
 
@@ -203,7 +214,7 @@ static void a_flood_of_packets(void **state)
 	assert_string_equal(text(scene.storm, "name"), "NET_RX");
 	assert_int_equal(number(scene.storm, "cpu"), load_cpu());
 	assert_string_equal(text(first(scene.storm, "polls"), "device"), "[backlog]");
-	assert_int_equal(number(first(scene.storm, "polls"), "packets"), PACKETS);
+	assert_int_equal(number(first(scene.storm, "polls"), "packets"), received() - before);
 	assert_victim(&scene, "lost_ns");
 }
 
@@ -220,25 +231,25 @@ static void a_sender_that_runs_its_own_softirqs_is_a_cause(void **state)
 	assert_int_equal(number(first(scene.storm, "tasks"), "tid"), scene.victim);
 }
 
-static void assert_calm(struct job *load)
+static void assert_calm(const json_t *page)
 {
-	struct job ktoll = job_start("exec " STORM "-d 1.5");
-	const json_t *page = job_json(&ktoll, 0);
-
-	job_end(load, SIGKILL);
 	assert_string_equal(json_dumps(member(page, "storms"), 0), "[]");
 }
 
 static void an_idle_host_has_none(void **state)
 {
-	assert_calm(&(struct job){ 0 });
+	struct job ktoll = job_start("exec " STORM "-d 1.5");
+
+	assert_calm(job_json(&ktoll, 0));
 }
 
-static void a_busy_host_has_none(void **state)
+/* The emulator runs the busy CPU inside the timer interrupts of the idle ones. */
+static void a_busy_cpu_has_none(void **state)
 {
-	struct job load = start_victim();
+	char tracer[128];
 
-	assert_calm(&load);
+	snprintf(tracer, sizeof(tracer), STORM "-C %d -- sh /tmp/scene", load_cpu());
+	assert_calm(watch(tracer, "sleep 1.5").doc);
 }
 
 int main(void)
@@ -253,7 +264,7 @@ int main(void)
 		cmocka_unit_test(a_flood_of_packets),
 		cmocka_unit_test(a_sender_that_runs_its_own_softirqs_is_a_cause),
 		cmocka_unit_test(an_idle_host_has_none),
-		cmocka_unit_test(a_busy_host_has_none),
+		cmocka_unit_test(a_busy_cpu_has_none),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
