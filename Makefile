@@ -1,10 +1,15 @@
-# `make` builds build/ktoll. `make demo`, `make test` and the others first install what is missing.
+# `make` builds build/ktoll and the library. `make demo`, `make test` and the like first install what
+# is missing.
 
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell tools/find-bpftool)
 PKG_CONFIG ?= pkg-config
 PERF ?= perf
+PYTHON ?= /usr/bin/python3
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 CFLAGS ?= -O2 -g
 FUZZ_SECONDS ?= 60
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
@@ -13,12 +18,18 @@ JOBS := -j$(shell nproc)
 
 TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
-LIBRARIES := libbpf libelf libdw jansson libzstd zlib liblzma libevent_core libevent_extra
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+VERSION := $(shell sed -n 's/.*KTOLL_VERSION "\(.*\)"/\1/p' include/ktoll/ktoll.h)
+SONAME := libktoll.so.0
+LIB_LIBRARIES := libbpf libelf libdw jansson libzstd zlib liblzma
+LIBRARIES := $(LIB_LIBRARIES) libevent_core libevent_extra
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
+LIB_LIBS = $(shell $(PKG_CONFIG) --libs $(LIB_LIBRARIES)) -lm -pthread
+PYTHON_CFLAGS = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 # Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
 BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -ffreestanding $(WARNINGS) -Wno-unused-parameter \
 	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell uname -m)-linux-gnu \
@@ -26,18 +37,25 @@ BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -ffreestanding $(WARNINGS) -Wno-unused-
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 CLI := $(call objects,$(wildcard user/cli/*.c))
-CORE := $(filter-out $(CLI),$(call objects,$(wildcard user/*/*.c)))
+BINDING := $(call objects,$(wildcard user/python/*.c))
+LIB := $(call objects,$(wildcard user/lib/*.c))
+CORE := $(filter-out $(CLI) $(BINDING),$(call objects,$(wildcard user/*/*.c)))
+PACKAGE := $(patsubst user/%,$(BUILD)/%,$(wildcard user/python/ktoll/*.py* user/python/ktoll/py.typed))
 LOAD := $(call objects,$(wildcard tools/load/*.c))
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
-.PHONY: all programs demo test test-guests fuzz bench lint format clean
+.PHONY: all python install programs guest-programs demo test test-guests fuzz bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/ktoll
+all: $(BUILD)/ktoll $(BUILD)/libktoll.so $(BUILD)/libktoll.a
 
-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/builds/other \
+python: $(BUILD)/python/ktoll/_core.abi3.so $(PACKAGE)
+
+programs: all python guest-programs
+
+guest-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/builds/other \
 	$(BUILD)/ktoll-rewrite $(C_TESTS)
 
 vpath %.bpf.c bpf tools/floor
@@ -58,12 +76,50 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(KT_CFLAGS) $(CFLAGS) $(OWN_CFLAGS) -MMD -MP -c $< -o $@
 
+# One set of objects serves the program, the library and the Python module.
+$(CORE) $(BINDING): KT_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition \
+	-ffunction-sections -fdata-sections
+$(BINDING): OWN_CFLAGS = $(PYTHON_CFLAGS) -Wno-unused-parameter
+
 $(BUILD)/core.a: $(CORE)
 	$(RM) $@
 	$(AR) qcs $@ $^
 
 $(BUILD)/ktoll: $(CLI) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
+
+SHARE = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,--as-needed,--exclude-libs=libiberty.a
+$(BUILD)/$(SONAME): $(LIB) $(BUILD)/core.a user/lib/libktoll.map
+	$(SHARE) -Wl,-soname,$(SONAME),--version-script=$(lastword $^) $(filter-out %.map,$^) \
+		$(LIB_LIBS) -liberty -o $@
+
+$(BUILD)/libktoll.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# As one object, whose other names cannot clash with a program's.
+$(BUILD)/libktoll.a: $(LIB) $(BUILD)/core.a
+	$(CC) -r -nostdlib $^ -liberty -o $(BUILD)/libktoll.o
+	$(OBJCOPY) -w --keep-global-symbol='ktoll_*' $(BUILD)/libktoll.o
+	$(RM) $@
+	$(AR) qcs $@ $(BUILD)/libktoll.o
+
+$(BUILD)/python/ktoll/_core.abi3.so: $(BINDING) $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(SHARE) -Wl,--exclude-libs=core.a $^ $(LIB_LIBS) -liberty -o $@
+
+$(PACKAGE): $(BUILD)/%: user/%
+	install -Dm644 $< $@
+
+install: all
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/ktoll
+	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/ktoll include/ktoll/*.h
+	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/$(SONAME) $(BUILD)/libktoll.a
+	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libktoll.so
+	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
+	sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+		-e 's|@LIBS@|$(shell $(PKG_CONFIG) --static --libs $(LIB_LIBRARIES)) -lm -pthread|' \
+		user/lib/ktoll.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/ktoll.pc
+	chmod 644 $(DESTDIR)$(LIBDIR)/pkgconfig/ktoll.pc
 
 $(LOAD): OWN_CFLAGS := -Wno-unused-parameter -fno-omit-frame-pointer -fno-optimize-sibling-calls
 $(BUILD)/ktoll-load: $(LOAD)
@@ -84,7 +140,7 @@ $(BUILD)/ktoll-stacks: tests/programs/stacks.c
 $(BUILD)/builds/other: tests/programs/stacks.c
 	@mkdir -p $(@D)
 	$(STACKS) -DLEAF=other_leaf $< -o $@.debug
-	$(shell $(CC) -print-prog-name=objcopy) --strip-all --add-gnu-debuglink=$@.debug $@.debug $@
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $@.debug $@
 
 $(BUILD)/ktoll-rewrite: $(BUILD)/tests/files/rewrite.o $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
@@ -125,7 +181,8 @@ bench:
 lint:
 	@tools/install-deps build test lint
 	$(MAKE) -s $(BUILD)/ktoll.skel.h $(BUILD)/floor.skel.h
-	KT_CFLAGS='$(KT_CFLAGS) -Itests -Wno-unused-parameter' BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
+	KT_CFLAGS='$(KT_CFLAGS) $(PYTHON_CFLAGS) -Itests -Wno-unused-parameter' \
+		BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
 
 format:
 	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format-14 -i

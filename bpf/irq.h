@@ -52,7 +52,8 @@ int BPF_PROG(kt_irq_handler_exit, int irq, struct irqaction *action, int result)
 
 	if (!core)
 		return 0;
-	irq_end(core, (result ? KT_IRQ_HANDLED : 0) | (action->next ? 0 : KT_IRQ_LAST));
+	irq_end(core, (result ? KT_IRQ_HANDLED : 0) | (action->next ? 0 : KT_IRQ_LAST) |
+			      (result == IRQ_WAKE_THREAD ? KT_IRQ_WOKE_THREAD : 0));
 	if (KT_RARELY(result == IRQ_WAKE_THREAD)) {
 		kick(core, irq, action,
 		     action->thread_flags & IRQTF_RUNTHREAD_MASK ? 0 : KT_KICK_FRESH);

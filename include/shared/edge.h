@@ -42,6 +42,7 @@ enum kt_send { KT_SEND_CALL, KT_SEND_RESCHEDULE };
 enum kt_irq_result {
 	KT_IRQ_HANDLED = 1,
 	KT_IRQ_LAST = 2, /* No further handler shares the line. */
+	KT_IRQ_WOKE_THREAD = 4,
 };
 
 /* The kick asks for one more run of the handler; others join a run that has yet to start. */

@@ -7,7 +7,7 @@ int main(int argc, char **argv)
 {
 	KT_CLEANUP(kt_buffer_free) struct kt_buffer again = { 0 };
 	struct kt_error error = { "name a file" };
-	struct kt_file *file = argc == 2 ? kt_file_open(argv[1], &error) : NULL;
+	struct kt_file *file = argc == 2 ? kt_file_open(argv[1], NULL, &error) : NULL;
 	size_t same = 0, all = 0;
 
 	if (!file) {

@@ -38,7 +38,7 @@ def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
         "KT_LIBS=-lbpf -lelf -ldw -ljansson -lzstd -lz -llzma -levent_extra -levent_core -liberty "
         "-lm -pthread",
         f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
-        f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "programs")
+        f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "guest-programs")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]
 
 

@@ -322,6 +322,7 @@ static bool fall_asleep(struct kt_profile *profile, const struct kt_event *event
 	sleeper = stack == KT_NONE ? NULL : kt_map_get(&profile->sleepers, event->sample->tid);
 	if (sleeper)
 		*sleeper = (struct sleeper){ event->time, stack };
+	profile->latest = stack;
 	return sleeper;
 }
 

@@ -55,6 +55,10 @@ struct kt_replay;
 
 /* Its tables may take this much, which no recording of a real host comes near. */
 #define KT_REPLAY_BYTES_MAX (1024ULL * 1024 * 1024)
+#define KT_REPLAY_IS_FULL \
+	"its CPUs, threads and kinds of work would take over 1 GiB, which is the limit"
+/* Histogram buckets are 32 bits wide. */
+#define KT_EVENTS_A_CUT (1ULL << 31)
 
 /* These fail only for lack of memory. */
 struct kt_replay *kt_replay_create(const struct kt_replay_options *options);

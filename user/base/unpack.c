@@ -23,16 +23,29 @@ struct unpacker {
 	uint64_t taken;
 	uint64_t room;
 	const char *folder;
+	const struct kt_patience *patience;
 	int out;
 };
 
-ssize_t kt_read_fully(int fd, void *bytes, size_t size)
+bool kt_should_retry(const struct kt_patience *patience)
+{
+	int code = errno;
+	bool retry = code == EINTR &&
+		     !(patience && patience->gives_up && patience->gives_up(patience->context));
+
+	errno = code;
+	return retry;
+}
+
+ssize_t kt_read_fully(int fd, void *bytes, size_t size, const struct kt_patience *patience)
 {
 	size_t got = 0;
 
 	while (got < size) {
-		ssize_t more = TEMP_FAILURE_RETRY(read(fd, (char *)bytes + got, size - got));
+		ssize_t more = read(fd, (char *)bytes + got, size - got);
 
+		if (more < 0 && kt_should_retry(patience))
+			continue;
 		if (more <= 0)
 			return more ? -1 : (ssize_t)got;
 		got += more;
@@ -150,7 +163,7 @@ static bool copy(struct unpacker *unpacker, int fd, struct kt_bytes head, struct
 
 		if (!feed(unpacker, head, error))
 			return false;
-		got = kt_read_fully(fd, piece, sizeof(piece));
+		got = kt_read_fully(fd, piece, sizeof(piece), unpacker->patience);
 		if (got < 0)
 			return kt_fail(error, "cannot read it: %m");
 		head = (struct kt_bytes){ piece, got };
@@ -158,12 +171,14 @@ static bool copy(struct unpacker *unpacker, int fd, struct kt_bytes head, struct
 	return !lseek(unpacker->out, 0, SEEK_SET) || kt_fail(error, "cannot read its copy: %m");
 }
 
-int kt_unpack(int fd, struct kt_bytes head, bool *cut, struct kt_error *error)
+int kt_unpack(int fd, struct kt_bytes head, bool *cut, const struct kt_patience *patience,
+	      struct kt_error *error)
 {
 	KT_CLEANUP(unpacker_deinit)
 	struct unpacker unpacker = { .packing = packing_of(head),
 				     .whole = true,
 				     .folder = secure_getenv("TMPDIR") ?: "/var/tmp",
+				     .patience = patience,
 				     .out = -1 };
 
 	if (!copy(&unpacker, fd, head, error))

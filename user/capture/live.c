@@ -318,6 +318,15 @@ bool kt_live_peek(struct kt_live *live, struct kt_tally *tally)
 	return true;
 }
 
+bool kt_live_move_losses(struct kt_live *live, uint64_t lost[KT_LOSSES])
+{
+	if (live->plan.trace && !kt_counters_peek(&live->counters, &live->gathering))
+		return false;
+	kt_live_take_losses(live, &live->gathering);
+	kt_tally_move_losses(&live->gathering, lost);
+	return true;
+}
+
 bool kt_live_cut(struct kt_live *live, bool last, struct kt_tally *tally, struct kt_error *error)
 {
 	live->gathering.end = kt_now();

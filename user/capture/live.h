@@ -24,6 +24,9 @@ struct kt_live_plan {
 	bool whole_records; /* perf records come as KT_EVENT_RECORD. */
 };
 
+#define KT_NOT_TRACED \
+	"kernel work is not traced, as that takes privilege, so every sample counts as the task's"
+
 struct kt_live;
 
 /* The catalog and the symbols must outlive the source. */
@@ -49,6 +52,9 @@ void kt_live_forget_cgroups(struct kt_live *live);
 
 /* Hands over the loss and the steal so far, and names the workqueues, with no cut. */
 bool kt_live_peek(struct kt_live *live, struct kt_tally *tally);
+
+/* Moves the loss so far to `lost`, and leaves the other figures for the next cut. */
+bool kt_live_move_losses(struct kt_live *live, uint64_t lost[KT_LOSSES]);
 
 /* The next event up to `until`, lent until the next call on the source; or NULL. */
 const struct kt_event *kt_live_next(struct kt_live *live, uint64_t until);

@@ -3,10 +3,9 @@
 #define KT_CLI_CLI_H
 
 #include "capture/live.h"
+#include "ktoll/ktoll.h"
 #include "recording/source.h"
 #include "view/page.h"
-
-#define CLI_VERSION "0.1.0-dev"
 
 enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
 

@@ -7,7 +7,7 @@
 static int run(struct cli_request *request)
 {
 	struct kt_error error;
-	struct kt_file *file = kt_file_open(request->input, &error);
+	struct kt_file *file = kt_file_open(request->input, NULL, &error);
 	struct kt_emit emit;
 	bool ok = file;
 

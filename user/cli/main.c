@@ -27,7 +27,7 @@ static int run(struct cli_request *request)
 		return CLI_DONE;
 	}
 	if (request->version) {
-		puts("ktoll " CLI_VERSION);
+		puts("ktoll " KTOLL_VERSION);
 		return CLI_DONE;
 	}
 	if (!request->verbose)

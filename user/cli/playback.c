@@ -5,8 +5,6 @@
 #include "base/units.h"
 #include "cli/viewer.h"
 
-/* Histogram buckets are 32 bits wide. */
-#define EVENTS_A_CUT (1ULL << 31)
 /* A longer stretch with no event is one page. */
 #define EMPTY_PAGES_MAX 1000
 #define READS_A_FLUSH 1024
@@ -104,7 +102,7 @@ static bool start(struct playback *playback, struct kt_error *error)
 		cli_catch_interrupts();
 	playback->is_of_input = true;
 	playback->recording =
-		kt_recording_open(request->input, &viewer->catalog, &viewer->kallsyms, error);
+		kt_recording_open(request->input, NULL, &viewer->catalog, &viewer->kallsyms, error);
 	if (!playback->recording || !fit_request(playback, error))
 		return false;
 	contents = kt_recording_contents(playback->recording);
@@ -143,9 +141,7 @@ static bool out_of_room(struct playback *playback, struct kt_error *error)
 	const struct kt_replay *replay = playback->viewer.pipeline.replay;
 
 	playback->is_of_input = replay && kt_replay_is_full(replay);
-	return playback->is_of_input ? kt_fail(error, "its CPUs, threads and kinds of work would "
-						      "take over 1 GiB, which is the limit") :
-				       kt_no_memory(error);
+	return playback->is_of_input ? kt_fail(error, KT_REPLAY_IS_FULL) : kt_no_memory(error);
 }
 
 static bool cut(struct playback *playback, uint64_t time, struct kt_error *error)
@@ -273,7 +269,7 @@ static bool take_events(struct playback *playback, const struct kt_event *event,
 			return false;
 		}
 	}
-	return playback->uncut_events < EVENTS_A_CUT || playback->stopped ||
+	return playback->uncut_events < KT_EVENTS_A_CUT || playback->stopped ||
 	       cut(playback, event[-1].time, error);
 }
 

@@ -71,7 +71,7 @@ static int run(struct cli_request *request)
 		cli_say("%s", error.text);
 		return CLI_FAILED;
 	}
-	ok = kt_exporter_init(&exporter, request->max_cgroups ?: USUAL_MAX_CGROUPS, CLI_VERSION,
+	ok = kt_exporter_init(&exporter, request->max_cgroups ?: USUAL_MAX_CGROUPS, KTOLL_VERSION,
 			      &error) &&
 	     serve(&exporter, listener, &address, &error);
 	if (!ok)

@@ -64,8 +64,7 @@ void cli_plan_tracing(struct cli_request *request, struct kt_live_plan *plan,
 	if (!plan->trace || request->filter.cgroup ||
 	    !(cli_is_about_command(request) || cli_has_ids(request)) || kt_may_trace(&ignored))
 		return;
-	kt_catalog_note(catalog, "kernel work is not traced, as that takes privilege, so every "
-				 "sample counts as the task's");
+	kt_catalog_note(catalog, KT_NOT_TRACED);
 	plan->trace = false;
 	request->filter.command_only = cli_is_about_command(request);
 }

@@ -108,7 +108,7 @@ bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 	if (spans) {
 		kt_timehist_init(&viewer->timehist, &request->page, &viewer->result,
 				 request->least_ns);
-		viewer->timehist.start = source->start;
+		viewer->timehist.spans.start = source->start;
 	}
 	return true;
 }

@@ -34,6 +34,8 @@ enum kt_event_type {
 	KT_EVENT_KERNEL_CODE, /* A function came to the kernel: a mapping, of no size if it went. */
 	KT_EVENT_BACK_ON_CPU, /* The thread `id` runs again. */
 	KT_EVENT_PREEMPTED, /* The thread `id` has left its CPU, and is not blocked. */
+	KT_EVENT_HELD, /* A perf record at the address `id`, which its source owns, of the event
+			  `arg`. */
 };
 
 struct kt_thread_news {
@@ -98,6 +100,11 @@ struct kt_event {
 static inline void *kt_event_detail(const struct kt_event *event)
 {
 	return event->type == KT_EVENT_EDGE ? NULL : event->detail;
+}
+
+static inline const char *kt_event_held(const struct kt_event *event)
+{
+	return (const char *)(uintptr_t)event->id;
 }
 
 static inline void kt_event_free(struct kt_event *event)

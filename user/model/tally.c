@@ -49,6 +49,14 @@ const char *kt_loss_meaning(enum kt_loss loss)
 	return losses[loss].meaning;
 }
 
+void kt_tally_move_losses(struct kt_tally *tally, uint64_t lost[KT_LOSSES])
+{
+	for (int i = 0; i < KT_LOSSES; i++) {
+		lost[i] += tally->lost[i];
+		tally->lost[i] = 0;
+	}
+}
+
 uint64_t kt_tally_lost(const struct kt_tally *tally)
 {
 	uint64_t total = 0;

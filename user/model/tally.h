@@ -98,6 +98,9 @@ const char *kt_loss_name(enum kt_loss loss);
 const char *kt_loss_meaning(enum kt_loss loss);
 uint64_t kt_tally_lost(const struct kt_tally *tally);
 
+/* Adds the tally's loss to `lost`, and leaves it none. */
+void kt_tally_move_losses(struct kt_tally *tally, uint64_t lost[KT_LOSSES]);
+
 static inline uint64_t kt_thread_key(const struct kt_identity *id)
 {
 	return (id->born << 22 | id->serial) & INT64_MAX;

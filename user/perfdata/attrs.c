@@ -35,19 +35,6 @@ static void swap_attr(char *attr)
 	}
 }
 
-static void make_name(struct kt_attr *attr)
-{
-	const struct perf_event_attr *from = &attr->codec.attr;
-	struct kt_generic_event event;
-
-	snprintf(attr->made_name, sizeof(attr->made_name), "type-%u/0x%llx", from->type,
-		 from->config);
-	/* The top of the config can name a kind of core. */
-	for (size_t i = 0; from->type != PERF_TYPE_TRACEPOINT && kt_generic_event(i, &event); i++)
-		if (event.type == from->type && event.config == (uint32_t)from->config)
-			memcpy(attr->made_name, event.name, sizeof(event.name));
-}
-
 const char *kt_attr_name(const struct kt_attr *attr)
 {
 	if (attr->tracepoint)
@@ -89,7 +76,7 @@ bool kt_attrs_add(struct kt_attrs *attrs, struct kt_bytes bytes, struct kt_bytes
 	attr->number = attrs->all.count - 1;
 	attr->stated_size = bytes.size;
 	kt_codec_init(&attr->codec, &known, cursor.swap);
-	make_name(attr);
+	kt_generic_name(&attr->codec.attr, attr->made_name);
 	/* Every event of a file has its id in the same place. */
 	if (!attr->number)
 		attrs->none.codec = attr->codec;

@@ -39,7 +39,7 @@ static char *load(const struct kt_file *file, struct section section)
 	char *bytes = malloc(section.size + 1);
 
 	if (bytes && lseek(fd, (off_t)section.offset, SEEK_SET) >= 0 &&
-	    kt_read_fully(fd, bytes, section.size) == (ssize_t)section.size)
+	    kt_read_fully(fd, bytes, section.size, NULL) == (ssize_t)section.size)
 		return bytes;
 	free(bytes);
 	return NULL;
@@ -217,7 +217,7 @@ static bool replace_with_copy(struct kt_file *file, struct kt_bytes head, struct
 {
 	struct kt_records *records = &file->data.at[0].records;
 	bool cut = false;
-	int copy = kt_unpack(records->fd, head, &cut, error);
+	int copy = kt_unpack(records->fd, head, &cut, &file->patience, error);
 	struct stat status;
 
 	if (copy < 0)
@@ -234,14 +234,14 @@ static bool read_start(struct kt_file *file, struct kt_error *error)
 {
 	struct kt_data *data = &file->data.at[0];
 	char head[KT_PIPE_HEADER_SIZE] = "";
-	ssize_t got = kt_read_fully(data->records.fd, head, sizeof(head));
+	ssize_t got = kt_read_fully(data->records.fd, head, sizeof(head), &file->patience);
 	uint64_t size;
 
 	if (got > 0 && kt_is_packed((struct kt_bytes){ head, got })) {
 		file->is_packed = true;
 		if (!replace_with_copy(file, (struct kt_bytes){ head, got }, error))
 			return false;
-		got = kt_read_fully(data->records.fd, head, sizeof(head));
+		got = kt_read_fully(data->records.fd, head, sizeof(head), &file->patience);
 	}
 	if (got <= 0)
 		return got ? kt_fail(error, "cannot read it: %m") : kt_fail(error, "it is empty");
@@ -279,6 +279,7 @@ static struct kt_data *add_data(struct kt_file *file, int fd, const char *name)
 		return NULL;
 	}
 	kt_records_init(&data->records, fd, true, file->swap, 0, KT_TO_THE_END);
+	data->records.patience = &file->patience;
 	snprintf(data->name, sizeof(data->name), "%s", name);
 	return data;
 }
@@ -303,10 +304,22 @@ static bool add_members(struct kt_file *file, int folder, struct kt_error *error
 	}
 }
 
+/* A FIFO waits for its writer. */
+static int open_input(const struct kt_file *file, const char *path)
+{
+	int fd;
+
+	if (!strcmp(path, "-"))
+		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	do
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+	while (fd < 0 && kt_should_retry(&file->patience));
+	return fd;
+}
+
 static bool open_path(struct kt_file *file, const char *path, struct kt_error *error)
 {
-	KT_AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) :
-						   fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	KT_AUTO_CLOSE int fd = open_input(file, path);
 	struct kt_data *data;
 	struct stat status;
 	bool is_folder;
@@ -336,10 +349,13 @@ static bool open_path(struct kt_file *file, const char *path, struct kt_error *e
 	       kt_fail(error, "it is only the first part of a recording; name its folder");
 }
 
-struct kt_file *kt_file_open(const char *path, struct kt_error *error)
+struct kt_file *kt_file_open(const char *path, const struct kt_patience *patience,
+			     struct kt_error *error)
 {
 	struct kt_file *file = calloc(1, sizeof(*file));
 
+	if (file && patience)
+		file->patience = *patience;
 	if (file ? open_path(file, path, error) : kt_no_memory(error))
 		return file;
 	kt_file_close(file);

@@ -27,7 +27,16 @@ struct kt_data {
 	char name[32]; /* In a directory; otherwise empty. */
 };
 
+/* From the processor's cycle counter to perf's own clock, as perf_event_mmap_page describes it. */
+struct kt_cycle_clock {
+	uint64_t shift;
+	uint64_t mult; /* 0 if the file does not tell. */
+	uint64_t zero;
+};
+
 struct kt_file {
+	struct kt_patience patience;
+	struct kt_cycle_clock cycle_clock;
 	bool swap;
 	bool is_pipe;
 	bool is_packed;
@@ -46,7 +55,8 @@ struct kt_file {
 };
 
 /* "-" is stdin. Messages name neither the file nor the reader. */
-struct kt_file *kt_file_open(const char *path, struct kt_error *error);
+struct kt_file *kt_file_open(const char *path, const struct kt_patience *patience,
+			     struct kt_error *error);
 void kt_file_close(struct kt_file *file);
 
 /* Takes in what a tool's record says of the file. */

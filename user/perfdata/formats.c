@@ -98,8 +98,9 @@ static size_t size_of_type(const struct kt_formats *formats, const char *type)
 	static const struct {
 		const char *word;
 		size_t size;
-	} sizes[] = { { "char", 1 }, { "short", 2 }, { "long long", 8 }, { "64", 8 },
-		      { "32", 4 },   { "16", 2 },    { "8", 1 } };
+	} sizes[] = { { "char", 1 }, { "short", 2 }, { "long long", 8 },
+		      { "64", 8 },   { "32", 4 },    { "16", 2 },
+		      { "8", 1 },    { "float", 4 }, { "double", 8 } };
 
 	if (strchr(type, '*'))
 		return formats->long_size;
@@ -146,6 +147,9 @@ static bool describe(const struct kt_formats *formats, char *declaration,
 		field->shape = KT_RAW_ADDRESS;
 	else if (field->place && strstr(declaration, "char") && !strstr(declaration, "unsigned"))
 		field->shape = KT_RAW_TEXT;
+	field->is_real = field->shape != KT_RAW_ADDRESS && field->element >= 4 &&
+			 (strstr(declaration, "float ") || strstr(declaration, "float[") ||
+			  strstr(declaration, "double ") || strstr(declaration, "double["));
 	field->common = field->name && !strncmp(field->name, "common_", strlen("common_"));
 	return field->name && *field->name;
 }

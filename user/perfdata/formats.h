@@ -18,6 +18,7 @@ struct kt_raw_field {
 	uint8_t element; /* 1, 2, 4 or 8 bytes. */
 	uint8_t shape;
 	uint8_t place;
+	bool is_real; /* Its bits are a float's or a double's. */
 	bool common; /* Every tracepoint has it. */
 };
 

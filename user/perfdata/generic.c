@@ -1,5 +1,6 @@
 #include "perfdata/generic.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "base/util.h"
@@ -77,4 +78,15 @@ bool kt_generic_named(const char *name, struct kt_generic_event *event)
 		    (event->alias && !strcasecmp(name, event->alias)))
 			return true;
 	return false;
+}
+
+void kt_generic_name(const struct perf_event_attr *from, char name[KT_GENERIC_NAME_MAX])
+{
+	struct kt_generic_event event;
+
+	snprintf(name, KT_GENERIC_NAME_MAX, "type-%u/0x%llx", from->type, from->config);
+	/* The top of the config can name a kind of core. */
+	for (size_t i = 0; from->type != PERF_TYPE_TRACEPOINT && kt_generic_event(i, &event); i++)
+		if (event.type == from->type && event.config == (uint32_t)from->config)
+			memcpy(name, event.name, sizeof(event.name));
 }

@@ -23,6 +23,9 @@ bool kt_generic_event(size_t index, struct kt_generic_event *event);
 /* By its name or its alias, in any case. */
 bool kt_generic_named(const char *name, struct kt_generic_event *event);
 
+/* Any other event gets one made of its numbers. */
+void kt_generic_name(const struct perf_event_attr *from, char name[KT_GENERIC_NAME_MAX]);
+
 /* In nanoseconds. */
 static inline bool kt_attr_is_clock(const struct perf_event_attr *attr)
 {

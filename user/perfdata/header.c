@@ -163,6 +163,18 @@ static void absorb_update(struct kt_file *file, struct kt_cursor body)
 		name_attr(attr, name);
 }
 
+/* Newer writers add the counter's base and mask, and whether the zero holds. */
+static void absorb_clock(struct kt_file *file, struct kt_cursor body)
+{
+	struct kt_cycle_clock clock = { .shift = kt_cursor_u64(&body) };
+
+	clock.mult = kt_cursor_u64(&body);
+	clock.zero = kt_cursor_u64(&body);
+	if (!body.bad && clock.shift < 64 &&
+	    (!kt_cursor_take(&body, 2, 8) || kt_cursor_number(&body, 1)))
+		file->cycle_clock = clock;
+}
+
 static bool absorb_ids(struct kt_file *file, struct kt_cursor body, struct kt_error *error)
 {
 	for (uint64_t count = kt_cursor_u64(&body); count && body.left >= 16; count--) {
@@ -212,6 +224,9 @@ static bool absorb(struct kt_file *file, struct kt_data *data, const char *recor
 		return absorb_feature(file, body, error);
 	case KT_RECORD_BUILD_ID:
 		return take_build_id(file, record, error);
+	case KT_RECORD_TIME_CONV:
+		absorb_clock(file, body);
+		return true;
 	case KT_RECORD_THREAD_MAP:
 		file->follows_tasks = kt_cursor_u64(&body) && kt_cursor_u64(&body) < INT32_MAX;
 		return true;

@@ -73,10 +73,11 @@ static const char *peek(struct kt_records *records, size_t size, struct kt_error
 		if (!to)
 			return fail(records, error, "out of memory");
 		if (wanted && records->next_read < INT64_MAX - PIECE)
-			got = TEMP_FAILURE_RETRY(
-				records->seekable ?
-					pread(records->fd, to, wanted, (off_t)records->next_read) :
-					read(records->fd, to, wanted));
+			got = records->seekable ?
+				      pread(records->fd, to, wanted, (off_t)records->next_read) :
+				      read(records->fd, to, wanted);
+		if (got < 0 && kt_should_retry(records->patience))
+			continue;
 		if (got < 0)
 			return fail(records, error, "cannot read byte %" PRIu64 ": %m",
 				    records->next_read);

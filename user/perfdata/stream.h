@@ -7,6 +7,7 @@
 
 #include <zstd.h>
 
+#include "base/unpack.h"
 #include "perfdata/record.h"
 
 #define KT_TO_THE_END UINT64_MAX
@@ -18,6 +19,7 @@ struct kt_window {
 
 struct kt_records {
 	int fd; /* Not its own. */
+	const struct kt_patience *patience; /* May be NULL. */
 	bool seekable;
 	bool swap;
 	bool unfinished; /* No size was written, so the data ends where it stops making sense. */

@@ -254,7 +254,8 @@ static void follow_rare_edge(struct kt_follower *follower, struct kt_followed_cp
 		break;
 	}
 	*follower->out++ = *edge;
-	if (edge->kind == KT_EDGE_IRQ_END && edge->id && has_switches(follower))
+	if (edge->kind == KT_EDGE_IRQ_END && edge->flags & KT_IRQ_WOKE_THREAD &&
+	    has_switches(follower))
 		kick(follower, edge);
 }
 

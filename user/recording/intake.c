@@ -198,13 +198,43 @@ static bool take_shortcuts(struct kt_recording *recording, struct kt_window *win
 	return ok;
 }
 
+KT_INLINE bool hold(struct kt_recording *recording, const struct kt_attr *attr, const char *bytes,
+		    size_t size, uint64_t time)
+{
+	struct kt_event *place;
+
+	if (!recording->plan.records || time < recording->plan.start)
+		return true;
+	bytes = kt_shelf_put(&recording->shelf, bytes, size, time);
+	place = bytes ? kt_merge_place(&recording->merge, time) : NULL;
+	if (place)
+		*place = (struct kt_event){ time, KT_NO_CPU, KT_EVENT_HELD, .arg = attr->number,
+					    .id = (uintptr_t)bytes };
+	return place;
+}
+
+static bool take_parts(struct kt_recording *recording, const struct kt_attr *attr,
+		       const char *bytes, size_t size, uint64_t time, struct kt_error *error)
+{
+	bool sampled = recording->sampled_as.at[attr->number] != KT_NONE;
+	const struct kt_tap *tap = recording->own ? NULL :
+						    &recording->taps.by_attr.at[attr->number];
+
+	if (!tap || !tap->on || !time)
+		return !sampled || take_whole_sample(recording, attr, bytes, error);
+	if (!sampled && !recording->plan.records)
+		add_shortcut(recording, attr, bytes, size);
+	/* A tracepoint's own sample goes inside the span that it begins or ends. */
+	return (!sampled || !tap->ends || take_whole_sample(recording, attr, bytes, error)) &&
+	       take_edge(recording, attr, bytes, size, time, error) &&
+	       (!sampled || tap->ends || take_whole_sample(recording, attr, bytes, error));
+}
+
 static bool take_sample(struct kt_recording *recording, const char *bytes, size_t size,
 			struct kt_error *error)
 {
 	const struct kt_attr *attr = kt_attrs_of(&recording->file->attrs, bytes);
-	const struct kt_tap *tap;
 	uint64_t time;
-	bool sampled;
 
 	recording->has_samples = true;
 	if (KT_RARELY(!attr || attr->number >= recording->sampled_as.count))
@@ -218,17 +248,10 @@ static bool take_sample(struct kt_recording *recording, const char *bytes, size_
 	} else {
 		time = 0;
 	}
-	sampled = recording->sampled_as.at[attr->number] != KT_NONE;
-	tap = recording->own ? NULL : &recording->taps.by_attr.at[attr->number];
-	if (!tap || !tap->on || !time)
-		return (!sampled && attr->number != recording->batches) ||
-		       take_whole_sample(recording, attr, bytes, error);
-	if (!sampled)
-		add_shortcut(recording, attr, bytes, size);
-	/* A tracepoint's own sample goes inside the span that it begins or ends. */
-	return (!sampled || !tap->ends || take_whole_sample(recording, attr, bytes, error)) &&
-	       take_edge(recording, attr, bytes, size, time, error) &&
-	       (!sampled || tap->ends || take_whole_sample(recording, attr, bytes, error));
+	if (attr->number == recording->batches)
+		return take_whole_sample(recording, attr, bytes, error);
+	return take_parts(recording, attr, bytes, size, time, error) &&
+	       (hold(recording, attr, bytes, size, time) || kt_no_memory(error));
 }
 
 static bool take_other(struct kt_recording *recording, const char *bytes, uint32_t type,
@@ -240,8 +263,12 @@ static bool take_other(struct kt_recording *recording, const char *bytes, uint32
 	recording->unknown_records += !kt_record_name(type);
 	if (type >= KT_RECORD_ATTR)
 		return true;
-	return kt_record_decode(&attr->codec, bytes, &record, error) &&
-	       (take_event(recording, attr, &record) || kt_no_memory(error));
+	if (!kt_record_decode(&attr->codec, bytes, &record, error))
+		return false;
+	return (take_event(recording, attr, &record) &&
+		hold(recording, attr, bytes, kt_record_size(bytes, attr->codec.swap),
+		     record.stamp.time > KT_NEVER ? 0 : record.stamp.time)) ||
+	       kt_no_memory(error);
 }
 
 /* Our own chunks do not overlap in time. */
@@ -294,9 +321,10 @@ bool kt_intake(struct kt_recording *recording, struct kt_error *error)
 {
 	uint32_t part;
 
+	kt_shelf_release(&recording->shelf, recording->order.complete);
 	if (!kt_order_choose(&recording->order, &part))
 		return kt_no_memory(error);
-	if (recording->merge.bytes > HELD_BYTES_MAX)
+	if (recording->merge.bytes + recording->shelf.bytes > HELD_BYTES_MAX)
 		return kt_fail(error,
 			       "to put its records in order would take over 1 GiB, which is the "
 			       "limit%s",

@@ -6,6 +6,7 @@
 #include "recording/follower.h"
 #include "recording/order.h"
 #include "recording/own.h"
+#include "recording/shelf.h"
 #include "recording/source.h"
 
 /* An event whose samples give just an edge, and have all that takes at fixed offsets. */
@@ -32,6 +33,7 @@ struct kt_recording {
 	struct kt_map last_counts;
 
 	struct kt_merge merge;
+	struct kt_shelf shelf;
 	struct kt_order order;
 	bool in_file_order; /* Only its samples have times, so the file's order is all there is. */
 	bool done;
@@ -54,7 +56,7 @@ struct kt_recording {
 
 /* Fills in `sampling`, `events` and `sampled_as` from the plan. */
 bool kt_choose_samples(struct kt_recording *recording, struct kt_error *error);
-/* Reads on, until more events are complete or a block of records is in. */
+/* Once all that is complete has been taken: reads on, until more is or a block of records is in. */
 bool kt_intake(struct kt_recording *recording, struct kt_error *error);
 
 #endif

@@ -53,7 +53,8 @@ static bool open_own(struct kt_recording *recording, const struct kt_attr *of_ba
 	if ((samples->freq && samples->sample_freq - 1 >= KT_SECOND) || recording->file->swap)
 		return kt_fail(error, "at byte %d: its events are not those that ktoll records",
 			       KT_FILE_HEADER_SIZE);
-	recording->batches = of_batches->number;
+	recording->batches = recording->contents.event_count = of_batches->number;
+	recording->contents.is_own = true;
 	recording->sampling = (struct kt_sampling){ .grid_ns = traits & KT_TRAIT_THINNED ?
 								       0 :
 								       kt_grid_of(samples),
@@ -90,13 +91,12 @@ static bool open_foreign(struct kt_recording *recording, struct kt_error *error)
 							    "at the end, and their samples cannot "
 							    "be read without them");
 	}
-	for (size_t i = 0; !recording->taps.classes && i < attrs->all.count; i++)
-		recording->taps.by_attr.at[i].on = false;
 	return true;
 }
 
-struct kt_recording *kt_recording_open(const char *path, struct kt_catalog *catalog,
-				       struct kt_kallsyms *kallsyms, struct kt_error *error)
+struct kt_recording *kt_recording_open(const char *path, const struct kt_patience *patience,
+				       struct kt_catalog *catalog, struct kt_kallsyms *kallsyms,
+				       struct kt_error *error)
 {
 	struct kt_recording *recording = calloc(1, sizeof(*recording));
 	const struct kt_attrs *attrs;
@@ -109,11 +109,14 @@ struct kt_recording *kt_recording_open(const char *path, struct kt_catalog *cata
 	recording->kallsyms = kallsyms;
 	recording->first = KT_NEVER;
 	recording->batches = KT_NONE;
-	recording->file = kt_file_open(path, error);
+	recording->file = kt_file_open(path, patience, error);
 	if (recording->file &&
 	    (kt_order_init(&recording->order, recording->file) || kt_no_memory(error))) {
 		attrs = &recording->file->attrs;
 		learn_boot(recording);
+		recording->contents.file = recording->file;
+		recording->contents.host = recording->boot.host;
+		recording->contents.event_count = attrs->all.count;
 		recording->contents.cpus = count_cpus(recording->file);
 		if (attrs->all.count > 1 &&
 				    kt_batch_version(
@@ -137,6 +140,7 @@ void kt_recording_close(struct kt_recording *recording)
 	kt_own_destroy(recording->own);
 	kt_order_deinit(&recording->order);
 	kt_merge_deinit(&recording->merge);
+	kt_shelf_deinit(&recording->shelf);
 	kt_vec_free(&recording->events);
 	kt_vec_free(&recording->sampled_as);
 	kt_map_clear(&recording->last_counts);
@@ -171,6 +175,10 @@ bool kt_recording_start(struct kt_recording *recording, const struct kt_recordin
 {
 	recording->plan = *plan;
 	recording->contents.carried = &recording->carried;
+	if (plan->no_edges)
+		recording->taps.classes = 0;
+	kt_vec_each(tap, &recording->taps.by_attr)
+		tap->on &= recording->taps.classes != 0;
 	if (!kt_choose_samples(recording, error))
 		return false;
 	if (recording->contents.sampling &&

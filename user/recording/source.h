@@ -8,6 +8,7 @@
 #include "model/event.h"
 #include "model/sampling.h"
 #include "model/tally.h"
+#include "perfdata/file.h"
 #include "symbols/carried.h"
 #include "symbols/kallsyms.h"
 
@@ -25,15 +26,22 @@ struct kt_recording_plan {
 	bool off_cpu; /* Samples of task switches stand for the time until the thread is back. */
 	/* Otherwise functions may lack their names until kt_recording_name(). */
 	bool names_at_once;
+	/* Each of the kernel's records comes as KT_EVENT_HELD, after what else it gives. */
+	bool records;
+	bool no_edges; /* Another tool's tracepoints are not followed. */
 	uint64_t start; /* What cannot bear on the time from here on may be left out. */
 };
 
 struct kt_contents {
 	unsigned int classes;
+	bool is_own;
 	bool has_cpus; /* Its samples say which CPU they are of. */
 	bool has_times;
 	bool has_command;
 	bool has_cgroups;
+	struct kt_file *file;
+	const char *host; /* NULL if it does not tell. */
+	uint32_t event_count; /* The file's first, which leaves out that of our batches. */
 	uint32_t cpus; /* How many its host had, or 0. */
 	/* These are known once it is started. */
 	const struct kt_sampling *sampling; /* NULL if the plan gets no samples. */
@@ -43,8 +51,9 @@ struct kt_contents {
 struct kt_recording;
 
 /* The catalog and the symbols must outlive the source. It gives the symbols their boot. */
-struct kt_recording *kt_recording_open(const char *path, struct kt_catalog *catalog,
-				       struct kt_kallsyms *kallsyms, struct kt_error *error);
+struct kt_recording *kt_recording_open(const char *path, const struct kt_patience *patience,
+				       struct kt_catalog *catalog, struct kt_kallsyms *kallsyms,
+				       struct kt_error *error);
 void kt_recording_close(struct kt_recording *recording);
 
 const struct kt_contents *kt_recording_contents(const struct kt_recording *recording);

@@ -96,8 +96,8 @@ static bool add_handler(struct kt_taps *taps, const struct kt_tap *tap, struct k
 		return false;
 	result = number_of(taps, &tap->fields[0], raw);
 	edge.arg = line->current;
-	edge.id = result == KT_WAKE_THREAD;
-	edge.flags = result ? KT_IRQ_HANDLED : 0;
+	edge.flags = (result ? KT_IRQ_HANDLED : 0) |
+		     (result == KT_WAKE_THREAD ? KT_IRQ_WOKE_THREAD : 0);
 	line->end = edge;
 	line->held = true;
 	taps->held++;

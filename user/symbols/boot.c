@@ -48,7 +48,7 @@ struct kt_build_id kt_running_build_id(void)
 {
 	KT_AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
 	char bytes[4096];
-	ssize_t size = kt_read_fully(fd, bytes, sizeof(bytes));
+	ssize_t size = kt_read_fully(fd, bytes, sizeof(bytes), NULL);
 
 	for (struct kt_cursor notes = { bytes, MAX(size, 0) }; notes.left && !notes.bad;) {
 		size_t name_size = kt_cursor_u32(&notes), data_size = kt_cursor_u32(&notes);

@@ -6,6 +6,7 @@
 
 void kt_frames_deinit(struct kt_frames *frames)
 {
+	kt_frames_drop_symbols(frames);
 	kt_intern_clear(&frames->places);
 	kt_vec_free(&frames->files);
 	kt_map_clear(&frames->times);

@@ -1,7 +1,7 @@
 /*
  * Numbers the places in code that samples hit, and names them later. Live, a file is opened at its
  * first sample, while its process is likely still there. Its symbols are read only when names are
- * due, one file at a time, and are not kept.
+ * due, one file at a time, and are kept only on request.
  */
 #ifndef KT_SYMBOLS_FRAMES_H
 #define KT_SYMBOLS_FRAMES_H
@@ -51,6 +51,7 @@ struct kt_naming {
 	bool inlined;
 	bool lines;
 	bool addresses;
+	bool often; /* Names are due at each sample, so files' symbols are kept. */
 };
 
 struct kt_hit_file {
@@ -82,6 +83,7 @@ struct kt_frames {
 	KT_VEC(struct kt_frame) frames; /* Of the places that are named. */
 	KT_VEC(uint32_t) outer_sites;
 	struct kt_intern sites;
+	KT_VEC(struct kt_space *) spaces; /* Those that are kept, by object. */
 };
 
 void kt_frames_deinit(struct kt_frames *frames);
@@ -103,6 +105,7 @@ uint32_t kt_frames_mark(struct kt_frames *frames, uint64_t mark);
 
 /* Names every frame. */
 bool kt_frames_name(struct kt_frames *frames);
+void kt_frames_drop_symbols(struct kt_frames *frames);
 
 static inline const struct kt_place *kt_frames_place(const struct kt_frames *frames,
 						     uint32_t number)

@@ -143,7 +143,7 @@ static bool read_copy(struct kt_kallsyms *kallsyms, struct kt_error *error)
 		bool cut;
 		int copy = lseek(fileno(file), sizeof(head), SEEK_SET) < 0 ?
 				   -1 :
-				   kt_unpack(fileno(file), start, &cut, &cause);
+				   kt_unpack(fileno(file), start, &cut, NULL, &cause);
 
 		fclose(file);
 		if (copy < 0)

@@ -8,23 +8,34 @@
 #include "symbols/lines.h"
 
 /* What is known of the space that is being named. */
-struct space {
+struct kt_space {
 	const struct kt_object *object; /* NULL unless it is one. */
 	struct kt_carried_table *carried;
 	struct kt_symtab symbols;
 	struct kt_jit_reader jit;
 	struct kt_lines lines;
+	bool is_read;
 	/* Neighbours mostly share their function, and so its site. */
 	const char *last_function;
 	uint32_t last_site;
 };
 
-static void space_clear(struct space *space)
+static void space_clear(struct kt_space *space)
 {
 	kt_symtab_clear(&space->symbols);
 	kt_jit_reader_deinit(&space->jit);
 	kt_lines_deinit(&space->lines);
-	*space = (struct space){ 0 };
+	*space = (struct kt_space){ 0 };
+}
+
+void kt_frames_drop_symbols(struct kt_frames *frames)
+{
+	kt_vec_each(space, &frames->spaces) {
+		if (*space)
+			space_clear(*space);
+		free(*space);
+	}
+	kt_vec_free(&frames->spaces);
 }
 
 static struct kt_carried_table *carried_table(const struct kt_frames *frames,
@@ -43,7 +54,7 @@ static const char *find_carried(const struct kt_carried_table *table,
 	return table ? kt_symtab_find(&table->symbols, offset, NULL) : NULL;
 }
 
-static const char *find_in_kernel(struct kt_frames *frames, const struct space *space,
+static const char *find_in_kernel(struct kt_frames *frames, const struct kt_space *space,
 				  uint64_t address, char module[KT_MODULE_NAME_MAX])
 {
 	const struct kt_tasks *tasks = &frames->binaries->tasks;
@@ -72,7 +83,7 @@ static const char *find_in_kernel(struct kt_frames *frames, const struct space *
 	return kt_symtab_find(&kallsyms->table, address, NULL);
 }
 
-static void note_lacks(struct kt_frames *frames, const struct space *space,
+static void note_lacks(struct kt_frames *frames, const struct kt_space *space,
 		       const struct kt_binary *binary)
 {
 	if (frames->binaries->out_of_descriptors)
@@ -95,7 +106,7 @@ static void note_lacks(struct kt_frames *frames, const struct space *space,
 }
 
 /* Reads what this machine has of the space. */
-static bool enter_space(struct kt_frames *frames, int32_t number, struct space *space)
+static bool enter_space(struct kt_frames *frames, int32_t number, struct kt_space *space)
 {
 	struct kt_binaries *binaries = frames->binaries;
 	bool needs_source = frames->naming.inlined || frames->naming.lines;
@@ -116,12 +127,32 @@ static bool enter_space(struct kt_frames *frames, int32_t number, struct space *
 		return true;
 	opened = kt_binaries_open(binaries, frames->files.at[number].pid,
 				  &frames->files.at[number].region);
-	if (!opened || !kt_elf_read(&space->symbols, &opened->binary) ||
-	    !kt_jit_read(&space->jit, &opened->jit) ||
+	if (!opened || !kt_jit_read(&space->jit, &opened->jit))
+		return false;
+	if (space->is_read)
+		return true;
+	space->is_read = true;
+	if (!kt_elf_read(&space->symbols, &opened->binary) ||
 	    (needs_source && !kt_lines_init(&space->lines, &opened->binary, binaries->symfs)))
 		return false;
 	note_lacks(frames, space, &opened->binary);
 	return true;
+}
+
+/* `passing` is for a space that is not kept. NULL when memory runs out. */
+static struct kt_space *find_space(struct kt_frames *frames, int32_t number,
+				   struct kt_space *passing)
+{
+	struct kt_space **kept;
+
+	space_clear(passing);
+	if (!frames->naming.often || number < 0)
+		return passing;
+	kept = kt_vec_reach(&frames->spaces, number);
+	if (!kept || (!*kept && !(*kept = calloc(1, sizeof(**kept)))))
+		return NULL;
+	(*kept)->last_function = NULL;
+	return *kept;
 }
 
 const char *kt_object_title(const struct kt_object *object)
@@ -130,13 +161,13 @@ const char *kt_object_title(const struct kt_object *object)
 								   basename(object->path);
 }
 
-static const char *find_compiled(struct space *space, uint64_t address, uint64_t time)
+static const char *find_compiled(struct kt_space *space, uint64_t address, uint64_t time)
 {
 	return (space->carried ? kt_jit_table_find(&space->carried->jit, address, time) : NULL) ?:
 		       kt_jit_table_find(&space->jit.table, address, time);
 }
 
-static const char *find_in_object(const struct kt_frames *frames, struct space *space,
+static const char *find_in_object(const struct kt_frames *frames, struct kt_space *space,
 				  uint32_t number)
 {
 	const struct kt_place *place = kt_frames_place(frames, number);
@@ -185,7 +216,7 @@ static uint32_t add_source_site(struct kt_frames *frames, const struct kt_place 
 }
 
 /* The symbol names the function that holds the code, as it does when no source is asked for. */
-static bool name_by_source(struct kt_frames *frames, struct space *space,
+static bool name_by_source(struct kt_frames *frames, struct kt_space *space,
 			   const struct kt_place *place, const char *function, const char *object,
 			   struct kt_frame *frame)
 {
@@ -210,7 +241,7 @@ static bool name_by_source(struct kt_frames *frames, struct space *space,
 	return frame->site != KT_NONE && kt_vec_push(&frames->outer_sites, KT_NONE);
 }
 
-static bool name_frame(struct kt_frames *frames, uint32_t number, struct space *space)
+static bool name_frame(struct kt_frames *frames, uint32_t number, struct kt_space *space)
 {
 	const struct kt_place *place = kt_frames_place(frames, number);
 	const struct kt_naming *naming = &frames->naming;
@@ -245,7 +276,8 @@ static bool name_frame(struct kt_frames *frames, uint32_t number, struct space *
 
 bool kt_frames_name(struct kt_frames *frames)
 {
-	KT_CLEANUP(space_clear) struct space space = { 0 };
+	KT_CLEANUP(space_clear) struct kt_space passing = { 0 };
+	struct kt_space *space = NULL;
 	size_t named = frames->frames.count, count = frames->places.strings.count - named;
 	KT_AUTO_FREE struct kt_keyed *order = count ? calloc(count, sizeof(*order)) : NULL;
 
@@ -261,11 +293,11 @@ bool kt_frames_name(struct kt_frames *frames)
 	kt_sort_keyed(order, count);
 	for (size_t i = 0; i < count; i++) {
 		if (!i || order[i - 1].key != order[i].key) {
-			space_clear(&space);
-			if (!enter_space(frames, (int32_t)order[i].key, &space))
+			space = find_space(frames, (int32_t)order[i].key, &passing);
+			if (!space || !enter_space(frames, (int32_t)order[i].key, space))
 				return false;
 		}
-		if (!name_frame(frames, order[i].rest, &space))
+		if (!name_frame(frames, order[i].rest, space))
 			return false;
 	}
 	return true;

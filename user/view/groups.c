@@ -14,8 +14,7 @@ void kt_groups_deinit(struct kt_groups *groups)
 	kt_vec_free(&groups->passes);
 }
 
-/* NULL if memory runs out. */
-static const char *doing_name(struct kt_catalog *catalog, uint32_t doing)
+const char *kt_doing_name(struct kt_catalog *catalog, uint32_t doing)
 {
 	const struct kt_work *work;
 	char name[KT_TITLE_MAX];
@@ -43,7 +42,7 @@ static uint32_t group_of(struct kt_groups *groups, const struct kt_stack *stack)
 		.event = sampling->foreign || sampling->event_count > 1 ?
 				 sampling->events[stack->event].name :
 				 NULL,
-		.work = by & KT_BY_WORK ? doing_name(catalog, stack->doing) : NULL,
+		.work = by & KT_BY_WORK ? kt_doing_name(catalog, stack->doing) : NULL,
 		.cpu = by & KT_BY_CPU && stack->cpu != KT_NO_CPU ? stack->cpu : KT_UNKNOWN,
 		.pid = by & (KT_BY_PROCESS | KT_BY_THREAD) && stack->pid != KT_NONE ? stack->pid :
 										      KT_UNKNOWN,

@@ -66,6 +66,9 @@ void kt_groups_init(struct kt_groups *groups, const struct kt_result *result, un
 		    uint32_t event);
 void kt_groups_deinit(struct kt_groups *groups);
 
+/* Such as task, or softirq:NET_RX. NULL if memory runs out. */
+const char *kt_doing_name(struct kt_catalog *catalog, uint32_t doing);
+
 /* False past the last stack, or when memory runs out. */
 bool kt_groups_next(struct kt_groups *groups, struct kt_grouped *grouped);
 /* Whether the filter's objects and functions let the site pass. */

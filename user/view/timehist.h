@@ -2,17 +2,15 @@
 #ifndef KT_VIEW_TIMEHIST_H
 #define KT_VIEW_TIMEHIST_H
 
+#include "view/spans.h"
 #include "view/text.h"
-#include "view/works.h"
 
 struct kt_timehist {
 	const struct kt_page *page;
 	const struct kt_result *result;
-	uint64_t least_ns; /* A span shows if it ran or waited this long. */
-	uint64_t start; /* And if it ended from here on. */
+	struct kt_spans spans;
 	struct kt_layout layout;
 	struct kt_emit emit; /* Lines wait here until it is flushed. */
-	KT_VEC(struct kt_work_label) labels; /* By work. One that is filtered out has no class. */
 	struct kt_map samples; /* The latest of each work on each CPU. */
 };
 

@@ -1,4 +1,4 @@
-#include "export/tracepoints.h"
+#include "recording/tracepoints.h"
 
 #define F KT_FORMAT_FIELD
 #define TP(number, name, fields, print) [number] = { name, 1 + (number), fields, print }

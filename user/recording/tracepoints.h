@@ -1,6 +1,6 @@
 /* The kernel's tracepoints that edges become, with the fields that perf's tools look for. */
-#ifndef KT_EXPORT_TRACEPOINTS_H
-#define KT_EXPORT_TRACEPOINTS_H
+#ifndef KT_RECORDING_TRACEPOINTS_H
+#define KT_RECORDING_TRACEPOINTS_H
 
 #include "perfdata/formats.h"
 #include "shared/tables.h"
