@@ -128,6 +128,9 @@ $(BUILD)/ktoll-load: $(LOAD)
 $(BUILD)/ktoll-floor: $(BUILD)/tools/floor/floor.o
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
 
+$(BUILD)/ktoll-reading: tools/reading/reading.c $(BUILD)/libktoll.so
+	$(CC) $(KT_CFLAGS) $(CFLAGS) $(LDFLAGS) $< -L$(BUILD) -Wl,-rpath,'$$ORIGIN' -lktoll -o $@
+
 $(BUILD)/tests/%.o: OWN_CFLAGS := -Itests -Wno-unused-parameter
 $(C_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -lcmocka -o $@
@@ -145,7 +148,8 @@ $(BUILD)/builds/other: tests/programs/stacks.c
 $(BUILD)/ktoll-rewrite: $(BUILD)/tests/files/rewrite.o $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
 
-$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(CLI)) $(BUILD)/core.a
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/library.o \
+		$(filter-out %/main.o,$(CLI)) $(BUILD)/core.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(KT_LIBS) -o $@
 
 demo:
@@ -167,15 +171,17 @@ test-guests:
 fuzz:
 	@tools/install-deps build test fuzz
 	$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' \
-		$(BUILD)/fuzz/fuzz-views $(BUILD)/fuzz/fuzz-symbols
+		$(BUILD)/fuzz/fuzz-views $(BUILD)/fuzz/fuzz-symbols $(BUILD)/fuzz/tests/live/test_library
+	@$(BUILD)/fuzz/tests/live/test_library
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 bench:
 	@tools/install-deps build bench
-	$(MAKE) $(JOBS) -s $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-floor
+	$(MAKE) $(JOBS) -s all python $(BUILD)/ktoll-load $(BUILD)/ktoll-floor $(BUILD)/ktoll-reading
 	$(SUDO) tools/bench.py --build $(BUILD) --perf $(PERF) $(BENCH)
 	$(SUDO) tools/bench_serve.py --build $(BUILD)
 	$(SUDO) tools/bench_files.py --build $(BUILD) --perf $(PERF) $(BENCH_FILES)
+	$(SUDO) tools/bench_library.py --build $(BUILD)
 	$(SUDO) env PATH="$$PATH" tools/bench_profile.py --build $(BUILD) --perf $(PERF) $(BENCH_PROFILE)
 
 lint:

@@ -4,10 +4,11 @@
 
 #include "base/unpack.h"
 #include "cli/options.h"
+#include "fuzz/library.h"
 
 #define MOST_WORDS 16
 
-/* tests/fuzz/seeds.py knows how many there are. */
+/* tests/fuzz/seeds.py knows how many there are, with the library's ways. */
 static const char *const commands[] = {
 	"summary --histogram",
 	"summary --json -k irq,softirq,tasklet,workqueue,sched --by comm",
@@ -39,18 +40,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	KT_AUTO_CLOSE int fd = memfd_create("recording", MFD_CLOEXEC);
 	char line[256], *words[MOST_WORDS] = { 0 }, *rest = line;
 	struct kt_error error;
+	size_t choice;
 	int count = 0;
 
 	if (!size)
 		return 0;
+	if (!kt_write_fully(fd, data, size - 1))
+		abort();
+	choice = data[size - 1] % (KT_COUNT(commands) + LIBRARY_WAYS);
+	if (choice >= KT_COUNT(commands)) {
+		snprintf(line, sizeof(line), "/proc/self/fd/%d", fd);
+		read_by_library(line, choice - KT_COUNT(commands));
+		return 0;
+	}
 	setlocale(LC_CTYPE, "C.UTF-8");
-	snprintf(line, sizeof(line), "ktoll %s -i /proc/self/fd/%d",
-		 commands[data[size - 1] % KT_COUNT(commands)], fd);
+	snprintf(line, sizeof(line), "ktoll %s -i /proc/self/fd/%d", commands[choice], fd);
 	for (; rest; count++) {
 		words[count] = strsep(&rest, " ");
 		words[count] = strcmp(words[count], "FILE") ? words[count] : strrchr(rest, ' ') + 1;
 	}
-	if (!kt_write_fully(fd, data, size - 1) || !cli_parse(&request, count, words, &error))
+	if (!cli_parse(&request, count, words, &error))
 		abort();
 	request.page.out = stdout;
 	request.page.width = size % 2 ? 80 : KT_NO_LIMIT;

@@ -272,6 +272,11 @@ static PyObject *take(struct rings *rings, struct kt_ring *ring)
 	return made;
 }
 
+static bool is_named(PyObject *keywords, Py_ssize_t index, const char *name)
+{
+	return !PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, index), name);
+}
+
 /* The second argument, sample_id_all, means nothing in perf's module either. */
 static PyObject *cpu_among(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords)
 {
@@ -280,12 +285,10 @@ static PyObject *cpu_among(PyObject *const *arguments, Py_ssize_t count, PyObjec
 	bool ok = count + named <= 2;
 
 	for (Py_ssize_t i = 0; ok && i < named; i++)
-		if (!cpu && !PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, i), "cpu"))
+		if (!cpu && is_named(keywords, i, "cpu"))
 			cpu = arguments[count + i];
 		else
-			ok = !PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, i), "sampl"
-											     "e_id_"
-											     "all");
+			ok = is_named(keywords, i, "sample_id_all");
 	return ok && cpu ? cpu :
 			   PyErr_Format(PyExc_TypeError, "read_on_cpu() takes cpu, and optionally "
 							 "sample_id_all");

@@ -101,7 +101,7 @@ class sample_event(Record):
         return _show("sample", **{"event": self._kind.event, **fields})
 
 
-class switch_event(Record):
+class context_switch_event(Record):
     """A context switch. Where threads are followed, the other one is not told."""
 
     __slots__ = ()
@@ -128,6 +128,8 @@ class other_event(Record):
     def __repr__(self) -> str:
         return _show(self._kind.name, **{name: self[name] for name in self._kind.fields})
 
+
+switch_event = context_switch_event
 
 CLASSES: dict[str, type[Record]] = {
     "mmap": mmap_event, "mmap2": mmap2_event, "fork": task_event, "exit": task_event,
