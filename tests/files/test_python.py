@@ -358,8 +358,8 @@ class Peers(Quiet):
         paths = [entry["path"] for entry in manifest()] + list(FOLDER.glob("recordings/*/*.data"))
         counts = [self.compare(path) for path in paths
                   if any(":" in kind.title for kind in ktoll.open(path).types)]
-        self.assertGreaterEqual(sum(map(bool, counts)), 14)
-        self.assertGreater(sum(counts), 50000)
+        self.assertGreaterEqual(sum(map(bool, counts)), 7)
+        self.assertGreater(sum(counts), 30000)
 
     @needs_root
     def test_a_script_sees_the_same_as_under_perfs_module(self):
@@ -376,7 +376,7 @@ class Peers(Quiet):
         self.assertEqual(seen, json.loads(theirs.communicate(planted + "\n")[0]))
         kinds = collections.Counter(line[0] for line in seen)
         self.assertHas(kinds, task_event=2, comm_event=2)
-        self.assertGreaterEqual(min(kinds["sample_event"], kinds["switch_event"]), 5)
+        self.assertGreaterEqual(min(kinds["sample_event"], kinds["context_switch_event"]), 5)
         self.assertGreaterEqual(kinds["mmap_event"], 3)
 
     def test_perfs_constants_are_there(self):

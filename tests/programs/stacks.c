@@ -113,11 +113,14 @@ static FRAME void recurse(int depth, void (*bottom)(void))
 	room[1] = room[0];
 }
 
+/* By lot, or a sampler's period could fall in step with the turns. */
+#define SOME_DEPTH (DEPTH * (int)(random() % 2))
+
 /* The two are alike down to the size of their frames, and differ only at both ends. */
 CALLER(under_left, ten())
 CALLER(under_right, ten())
-CALLER(left, recurse(0, under_left); recurse(DEPTH, under_left))
-CALLER(right, recurse(0, under_right); recurse(DEPTH, under_right))
+CALLER(left, recurse(SOME_DEPTH, under_left))
+CALLER(right, recurse(SOME_DEPTH, under_right))
 CALLER(deep, while (goes_on()) left(), right())
 
 CALLER(long_nap, usleep((useconds_t)(seconds * 1e6)))
