@@ -29,14 +29,30 @@ static bool list_works(struct kt_lister *lister, const struct kt_catalog *catalo
 	return true;
 }
 
+static void list_cgroups(struct kt_lister *lister, struct kt_catalog *catalog,
+			 struct kt_buffer *items)
+{
+	for (; lister->cgroups < MIN(catalog->cgroups.strings.count, KT_LAST_CGROUP + 1);
+	     lister->cgroups++) {
+		bool is_last = lister->cgroups == KT_LAST_CGROUP;
+
+		kt_item_write(items, &(struct kt_item){ KT_ITEM_CGROUP,
+							is_last ? KT_OTHER :
+								  kt_intern_at(&catalog->cgroups,
+									       lister->cgroups) });
+		if (is_last)
+			kt_catalog_note(catalog,
+					"%u cgroups have come since the start, and later ones "
+					"count as " KT_OTHER "; start a new recording",
+					KT_LAST_CGROUP);
+	}
+}
+
 bool kt_lister_list(struct kt_lister *lister, struct kt_catalog *catalog, struct kt_buffer *items)
 {
 	if (!list_works(lister, catalog, items))
 		return false;
-	for (; lister->cgroups < catalog->cgroups.strings.count; lister->cgroups++)
-		kt_item_write(items,
-			      &(struct kt_item){ KT_ITEM_CGROUP, kt_intern_at(&catalog->cgroups,
-									      lister->cgroups) });
+	list_cgroups(lister, catalog, items);
 	for (; lister->notes < catalog->notes.strings.count; lister->notes++)
 		kt_item_write(items,
 			      &(struct kt_item){ KT_ITEM_NOTE,
@@ -44,8 +60,10 @@ bool kt_lister_list(struct kt_lister *lister, struct kt_catalog *catalog, struct
 	for (; lister->facts < catalog->facts.all.strings.count; lister->facts++) {
 		const struct kt_fact *fact = kt_intern_at(&catalog->facts.all, lister->facts);
 
-		kt_item_write(items, &(struct kt_item){ KT_ITEM_FACT, fact->text,
-							.fact = { fact->kind, fact->subject } });
+		if (fact->kind != KT_FACT_CGROUP_NAME || fact->subject < KT_LAST_CGROUP)
+			kt_item_write(items,
+				      &(struct kt_item){ KT_ITEM_FACT, fact->text,
+							 .fact = { fact->kind, fact->subject } });
 	}
 	return true;
 }

@@ -190,8 +190,8 @@ static void add_thread(struct kt_recorder *recorder, const struct kt_event *even
 	kt_item_write(&recorder->chunk->items,
 		      &(struct kt_item){ KT_ITEM_THREAD, news->id.comm,
 					 .thread = { event->time, event->cpu, event->id,
-						     news->cgroup, news->job, news->kind,
-						     news->fresh,
+						     kt_listed_cgroup(news->cgroup), news->job,
+						     news->kind, news->fresh,
 						     kt_item_of_identity(&news->id) } });
 }
 
@@ -247,7 +247,8 @@ static void add_ending(struct kt_recorder *recorder, const struct kt_tally *tall
 		kt_item_write(
 			items,
 			&(struct kt_item){ KT_ITEM_UNFINISHED, open->thread.comm,
-					   .unfinished = { open->work, open->cpu, open->cgroup,
+					   .unfinished = { open->work, open->cpu,
+							   kt_listed_cgroup(open->cgroup),
 							   open->state, open->age_ns, open->older,
 							   kt_item_of_identity(&open->thread) } });
 	kt_item_write(items,
