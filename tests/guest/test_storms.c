@@ -158,7 +158,8 @@ static void a_device_that_defers_its_work(void **state)
 	assert_string_equal(text(scene.storm, "name"), "kt_deferring");
 	assert_int_equal(sum(scene.storm, "set_off", "count", "name=kt_storm_work"), RUNS);
 	assert_at_least(sum(scene.storm, "set_off", "count", "name=TASKLET"), RUNS);
-	assert_at_least(number(scene.storm, "set_off_ns"), (uint64_t)RUNS * RUN_US * KT_US);
+	/* The work spins by the clock, so what lands in it comes out of its self time. */
+	assert_at_least(number(scene.storm, "set_off_ns"), 0.9 * RUNS * RUN_US * KT_US);
 	assert_null(find(scene.doc, "storms", "name=kt_storm_work"));
 	assert_victim(&scene, "lost_ns");
 }

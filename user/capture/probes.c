@@ -25,7 +25,7 @@ static void size_tables(struct kt_probes *probes, const struct kt_probe_plan *pl
 {
 	struct kt_settings *settings = &probes->settings;
 	uint32_t rows = (2 * MIB / probes->cpus + MIB / 2) / sizeof(struct kt_row);
-	uint32_t ring = probes->cpus <= 8 ? 65536 : 32768;
+	uint32_t ring = probes->cpus <= 8 ? 65536 : 32768, sums = ring;
 
 	settings->rows = KT_FIXED_ROWS;
 	settings->region_rows[KT_LEVEL_IRQ] = rows * 3 / 8;
@@ -41,7 +41,7 @@ static void size_tables(struct kt_probes *probes, const struct kt_probe_plan *pl
 		settings->cpu_edges += settings->ring_edges[level];
 	}
 	settings->slots = MIN(kt_power_of_two(MAX(MIN_SLOTS, 2 * threads_on_host())), MAX_SLOTS);
-	settings->blame_sums = kt_power_of_two(MAX(1024, 65536 / MAX(probes->cpus, 2)));
+	settings->blame_sums = kt_power_of_two(MAX(512, sums / MAX(probes->cpus, 2)));
 	probes->all_slots = settings->slots + probes->cpus * KT_CPU_SLOTS;
 }
 
