@@ -22,11 +22,11 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 VERSION := $(shell sed -n 's/.*KTOLL_VERSION "\(.*\)"/\1/p' include/ktoll/ktoll.h)
 SONAME := libktoll.so.0
 LIB_LIBRARIES := libbpf libelf libdw jansson libzstd zlib liblzma
-LIBRARIES := $(LIB_LIBRARIES) libevent_core libevent_extra
+LIBRARIES := $(LIB_LIBRARIES) libevent_core libevent_extra libprotobuf-c ncursesw
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
-KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) -I$(BUILD)/user \
+	$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES))
 KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
 LIB_LIBS = $(shell $(PKG_CONFIG) --libs $(LIB_LIBRARIES)) -lm -pthread
 PYTHON_CFLAGS = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
@@ -39,7 +39,8 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 CLI := $(call objects,$(wildcard user/cli/*.c))
 BINDING := $(call objects,$(wildcard user/python/*.c))
 LIB := $(call objects,$(wildcard user/lib/*.c))
-CORE := $(filter-out $(CLI) $(BINDING),$(call objects,$(wildcard user/*/*.c)))
+PROTOS := $(patsubst %.proto,$(BUILD)/%.pb-c.o,$(wildcard user/export/*.proto))
+CORE := $(filter-out $(CLI) $(BINDING),$(call objects,$(wildcard user/*/*.c))) $(PROTOS)
 PACKAGE := $(patsubst user/%,$(BUILD)/%,$(wildcard user/python/ktoll/*.py* user/python/ktoll/py.typed))
 LOAD := $(call objects,$(wildcard tools/load/*.c))
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
@@ -71,6 +72,16 @@ $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 
 $(BUILD)/user/capture/probes.o: $(BUILD)/ktoll.skel.h
 $(BUILD)/tools/floor/floor.o: $(BUILD)/floor.skel.h
+
+$(BUILD)/user/%.pb-c.c $(BUILD)/user/%.pb-c.h: user/%.proto
+	@mkdir -p $(@D)
+	protoc -Iuser --c_out=$(BUILD)/user $<
+
+$(PROTOS:.pb-c.o=.o): %.o: %.pb-c.h
+$(BUILD)/user/export/html.o: $(wildcard user/export/page/*)
+
+$(PROTOS): %.o: %.c
+	$(CC) $(KT_CFLAGS) $(CFLAGS) -c $< -o $@
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -186,7 +197,7 @@ bench:
 
 lint:
 	@tools/install-deps build test lint
-	$(MAKE) -s $(BUILD)/ktoll.skel.h $(BUILD)/floor.skel.h
+	$(MAKE) -s $(BUILD)/ktoll.skel.h $(BUILD)/floor.skel.h $(PROTOS:.o=.h)
 	KT_CFLAGS='$(KT_CFLAGS) $(PYTHON_CFLAGS) -Itests -Wno-unused-parameter' \
 		BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
 

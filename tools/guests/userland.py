@@ -11,7 +11,8 @@ from kernels import BOOKWORM, CROSS
 ARM64_PACKAGES = """libbpf-dev libbpf1 libelf-dev libelf1 libdw-dev libdw1 libjansson-dev
     libjansson4 libcmocka-dev libcmocka0 zlib1g zlib1g-dev libzstd1 libzstd-dev liblzma5
     libbz2-1.0 liblzma-dev libiberty-dev libevent-dev libevent-core-2.1-7
-    libevent-extra-2.1-7""".split()
+    libevent-extra-2.1-7 libprotobuf-c-dev libprotobuf-c1 libncurses-dev libncursesw6
+    libtinfo6""".split()
 # What only some guests get, on amd64: programs, and the packages that they come in.
 EXTRAS = {
     "crun": (["crun"], """crun libcap2 libseccomp2 libsystemd0 libyajl2 libgcrypt20 libgpg-error0
@@ -36,7 +37,7 @@ def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
         f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true",
         "KT_LIBS=-lbpf -lelf -ldw -ljansson -lzstd -lz -llzma -levent_extra -levent_core -liberty "
-        "-lm -pthread",
+        "-lprotobuf-c -lncursesw -ltinfo -lm -pthread",
         f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
         f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "guest-programs")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]

@@ -186,7 +186,9 @@ static bool count(struct kt_profile *profile, uint32_t number, struct kt_samples
 	total->weight += samples.weight;
 	profile->samples += samples.count;
 	profile->inferred += stack->flags & KT_STACK_INFERRED ? samples.count : 0;
-	return true;
+	return !profile->options.on_count ||
+	       profile->options.on_count(profile->options.context,
+					 &(struct kt_counted){ profile->now, number, samples });
 }
 
 static bool count_scratch(struct kt_profile *profile, uint32_t event, uint32_t depth,
@@ -211,6 +213,7 @@ static bool infer(struct kt_profile *profile, uint64_t time, uint32_t cpu, uint3
 
 	if (verdict != WANTED)
 		return verdict == UNWANTED;
+	profile->now = time;
 	profile->scratch->flags = KT_STACK_INFERRED;
 	profile->scratch->frames[0] = kt_frames_inferred(&profile->frames, work);
 	return profile->scratch->frames[0] != KT_NONE &&
@@ -330,6 +333,7 @@ static bool charge_sleep(struct kt_profile *profile, struct sleeper *sleeper, ui
 {
 	uint64_t ns = kt_elapsed(MAX(sleeper->since, profile->start), MIN(time, profile->end));
 
+	profile->now = time;
 	sleeper->since = MAX(sleeper->since, time);
 	return !ns || count(profile, sleeper->stack, (struct kt_samples){ 1, ns });
 }
@@ -407,6 +411,7 @@ static bool follow_switch(struct kt_profile *profile, const struct kt_event *eve
 bool kt_profile_event(struct kt_profile *profile, const struct kt_event *event)
 {
 	profile->latest = KT_NONE;
+	profile->now = event->time;
 	if (!kt_frames_event(&profile->frames, event))
 		return false;
 	if (event->type == KT_EVENT_SAMPLE)

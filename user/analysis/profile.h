@@ -35,6 +35,12 @@ struct kt_samples {
 	uint64_t weight;
 };
 
+struct kt_counted {
+	uint64_t time;
+	uint32_t stack;
+	struct kt_samples samples;
+};
+
 /* What else sets stacks apart. Each costs memory, so it is kept only if it will be shown. */
 struct kt_profile_keys {
 	bool threads;
@@ -55,6 +61,9 @@ struct kt_profile_options {
 	uint32_t max_frames; /* 0 unless the user chose to see fewer. */
 	struct kt_naming naming;
 	struct kt_profile_keys keys;
+	/* Hears of samples as they are counted. It may be NULL. False means that memory ran out. */
+	bool (*on_count)(void *context, const struct kt_counted *counted);
+	void *context;
 };
 
 /* How many stacks were not whole. */
@@ -67,6 +76,7 @@ struct kt_profile {
 	struct kt_profile_options options;
 	uint64_t start; /* Samples outside these times are not counted. */
 	uint64_t end;
+	uint64_t now;
 	struct kt_binaries binaries;
 	struct kt_frames frames;
 	struct kt_unwinder *unwinder; /* NULL until a sample needs it. */

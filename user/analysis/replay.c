@@ -112,7 +112,7 @@ static __attribute__((noinline)) void tell_watcher(struct kt_host *host, uint32_
 		KT_UNKNOWN, host->thread
 	};
 
-	if (watcher && ns && !watcher->on_charge(watcher->context, &stretch))
+	if (watcher && watcher->on_charge && ns && !watcher->on_charge(watcher->context, &stretch))
 		host->replay->out_of_memory = true;
 }
 

@@ -33,7 +33,7 @@ struct kt_span {
 
 /* Hears of time as it is spent, also in spans that never end. False means that memory ran out. */
 struct kt_replay_watcher {
-	/* A stretch of some work's self time. It is taken to be in one piece. */
+	/* A stretch of some work's self time. It is taken to be in one piece. May be NULL. */
 	bool (*on_charge)(void *context, const struct kt_span *stretch);
 	/* A thread's toll, or its wait behind kernel work, on that CPU. */
 	bool (*on_blame)(void *context, const struct kt_replayed_thread *thread, uint32_t cpu,

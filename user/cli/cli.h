@@ -2,6 +2,7 @@
 #ifndef KT_CLI_CLI_H
 #define KT_CLI_CLI_H
 
+#include "base/output.h"
 #include "capture/live.h"
 #include "ktoll/ktoll.h"
 #include "recording/source.h"
@@ -42,6 +43,7 @@ enum cli_group {
 };
 
 #define CLI_USUAL_FILE "perf.data"
+#define CLI_FORMATS "html, perfetto, pprof, folded or perf"
 #define CLI_NOTHING_WRITTEN "interrupted, and nothing is written"
 
 /* The options of the flight recorder. A time is KT_UNKNOWN, and a count 0, if it was not given. */
@@ -85,7 +87,8 @@ struct cli_request {
 	struct cli_flight flight;
 	const char *listen;
 	uint32_t max_cgroups;
-	bool exports;
+	const char *export_format;
+	struct kt_output *export_file; /* It is published with the page. */
 	bool dumps;
 	bool header;
 	bool stats;
@@ -118,13 +121,16 @@ struct cli_command {
 	unsigned int vital; /* Classes that it cannot do without. */
 	enum kt_wanted_samples samples; /* Of a recording. */
 	bool shows_cgroups; /* Even when the user does not ask about them. */
+	bool shows_storms;
+	bool labels_stacks; /* With their threads and cgroups, whatever --by says. */
 	bool live; /* When nothing says where the data comes from. */
 	const struct cli_sort_key *sort_keys;
 	const char *sort; /* When -s is not given. */
 	unsigned int by; /* What --by may name. */
-	/* A view has these. One with neither `print` nor `sink` prints each span as it ends. */
+	/* A view has these. One with none of the last three prints each span as it ends. */
 	void (*plan)(struct cli_request *request, struct kt_live_plan *plan);
 	bool (*print)(const struct kt_page *page, const struct kt_result *result);
+	const struct kt_picture *picture;
 	const struct cli_sink *sink;
 	int (*run)(struct cli_request *request);
 };

@@ -43,7 +43,7 @@ bool cli_complete_flight(struct cli_request *request, struct kt_error *error)
 			!flight->max_files) ||
 		       kt_fail(error, "--after, --cooldown and --max-files are for a flight "
 				      "recorder; add --last or --trigger");
-	if (kt_writer_is_pipe(request->output))
+	if (kt_output_is_pipe(request->output))
 		return kt_fail(error,
 			       "a flight recorder writes FILE.1, FILE.2 and so on, and '%.300s' is "
 			       "no file; name one with -o",

@@ -109,9 +109,13 @@ static bool start(struct playback *playback, struct kt_error *error)
 	plan.classes = command->samples == KT_ALL_SAMPLES && !contents->classes ?
 			       0 :
 			       request->filter.classes;
+	/* A picture has another tool's tracepoints as spans. */
+	if (command->picture && plan.samples && contents->classes && !contents->is_own &&
+	    !request->events)
+		plan.samples = KT_CPU_SAMPLES;
 	if (!kt_recording_start(playback->recording, &plan, error))
 		return false;
-	if (!contents->sampling && plan.samples == KT_ALL_SAMPLES &&
+	if (!contents->sampling && plan.samples == KT_ALL_SAMPLES && !command->picture &&
 	    !kt_recording_is_cut(playback->recording))
 		return kt_fail(error, "it has no event that takes samples");
 	if (!contents->sampling && plan.samples == KT_SPAN_SAMPLES)
@@ -251,8 +255,10 @@ static bool take_events(struct playback *playback, const struct kt_event *event,
 {
 	const struct kt_pipeline *pipeline = &playback->viewer.pipeline;
 	/* Edges can go straight to it, many at a time. */
-	struct kt_replay *replay = playback->viewer.sink || pipeline->sources ? NULL :
-										pipeline->replay;
+	struct kt_replay *replay = playback->viewer.sink || pipeline->sources ||
+						   cli_viewer_draws_events(&playback->viewer) ?
+					   NULL :
+					   pipeline->replay;
 
 	playback->uncut_events += count;
 	for (const struct kt_event *end = event + count; event < end && !playback->stopped;) {
@@ -340,12 +346,14 @@ int cli_compare(struct cli_request *request)
 	KT_CLEANUP(playback_deinit) struct playback baseline = { &earlier, .is_baseline = true };
 	int status;
 
+	earlier.command = &cli_profile;
 	earlier.input = request->baseline;
 	earlier.chose_input = true;
 	earlier.live = false;
 	earlier.filter.command_only = request->filter.command_only || cli_is_about_command(request);
 	earlier.start = earlier.stop = earlier.duration_ns = earlier.interval_ns = 0;
 	earlier.filter.pids = earlier.filter.tids = (struct kt_ids){ 0 };
+	earlier.page.by |= request->command->labels_stacks ? KT_BY_THREAD : 0;
 	earlier.kallsyms = earlier.vmlinux = NULL;
 	status = play(&baseline);
 	request->baseline_result = &baseline.viewer.result;

@@ -9,7 +9,7 @@
 #include "capture/command.h"
 #include "capture/control.h"
 #include "cli/viewer.h"
-#include "perfdata/writer.h"
+#include "tui/screen.h"
 
 struct run {
 	struct cli_request *request;
@@ -83,6 +83,8 @@ static void announce(struct run *run)
 	const struct cli_request *request = run->request;
 	char duration[KT_NUMBER_MAX];
 
+	if (request->page.screen)
+		return;
 	if (request->argv && run->stop == KT_NEVER)
 		cli_say("tracing until %s ends", request->argv[0]);
 	else if (run->stop != KT_NEVER)
@@ -92,8 +94,9 @@ static void announce(struct run *run)
 		cli_say("tracing; Ctrl-C stops%s",
 			request->command->print || request->command == &cli_stat ? " and prints" :
 										   "");
-	run->ticking = isatty(STDERR_FILENO) && !request->argv && !request->interval_ns &&
-		       (request->command->print || request->command->sink);
+	run->ticking =
+		isatty(STDERR_FILENO) && !request->argv && !request->interval_ns &&
+		(request->command->print || request->command->picture || request->command->sink);
 }
 
 static void tick(struct run *run, uint64_t now)
@@ -110,7 +113,7 @@ static bool start(struct run *run, struct kt_error *error)
 	struct cli_viewer *viewer = &run->viewer;
 	const struct cli_sink *sink = request->command->sink;
 	bool is_for_programs = request->page.format != KT_FORMAT_TEXT ||
-			       (request->output && kt_writer_is_stdout(request->output));
+			       (request->output && kt_output_is_stdout(request->output));
 	struct kt_live_plan plan = { .trace = true,
 				     .sampling = request->sampling,
 				     .symfs = request->symfs };
@@ -141,7 +144,7 @@ static bool start(struct run *run, struct kt_error *error)
 	    !kt_live_start(run->live, error))
 		return false;
 	if (cli_interrupted())
-		return kt_fail(error, CLI_NOTHING_WRITTEN);
+		return kt_fail(error, "%s", request->page.screen ? "" : CLI_NOTHING_WRITTEN);
 
 	run->before_window = request->start > kt_live_started(run->live);
 	run->start = MAX(request->start, kt_live_started(run->live));
@@ -202,7 +205,8 @@ static void sleep_until(struct run *run, uint64_t time)
 	uint64_t ns = MIN(kt_elapsed(kt_now(), time), kt_live_period(run->live));
 	struct pollfd waits[] = { { run->child_signal, POLLIN },
 				  { kt_live_fd(run->live), POLLIN },
-				  { run->control.fd, POLLIN } };
+				  { run->control.fd, POLLIN },
+				  { run->request->page.screen ? STDIN_FILENO : -1, POLLIN } };
 
 	if (!cli_interrupted() &&
 	    ppoll(waits, KT_COUNT(waits), &(struct timespec){ .tv_nsec = (long)ns }, NULL) > 0 &&
@@ -225,6 +229,7 @@ static bool set_paused(struct run *run, bool paused)
 static bool obey(struct run *run, uint64_t now)
 {
 	enum kt_order_kind order = kt_control_next(&run->control);
+	struct kt_screen *screen = run->request->page.screen;
 
 	if ((now >= run->resume && !set_paused(run, false)) ||
 	    ((order == KT_ORDER_PAUSE || order == KT_ORDER_RESUME) &&
@@ -234,7 +239,7 @@ static bool obey(struct run *run, uint64_t now)
 		cli_say("'%s' is no order; send start, pause, resume or stop", run->control.line);
 	else if (order != KT_NO_ORDER)
 		kt_control_acknowledge(&run->control);
-	run->viewer.enough |= order == KT_ORDER_STOP;
+	run->viewer.enough |= order == KT_ORDER_STOP || (screen && !kt_screen_listen(screen, 0));
 	return true;
 }
 
@@ -322,7 +327,8 @@ int cli_run_view(struct cli_request *request)
 	}
 	/* Were it ignored, the command's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
-	ok = start(&run, &error) && follow(&run, &error) && finish(&run, &error);
+	ok = start(&run, &error) && follow(&run, &error) &&
+	     (request->page.screen || finish(&run, &error));
 	if (!ok && *error.text)
 		cli_say("%s", error.text);
 	if (run.command.released && !cli_interrupted() && !kt_command_has_ended(&run.command))

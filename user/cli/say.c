@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "tui/terminal.h"
 
 void cli_say(const char *format, ...)
 {
@@ -14,6 +15,7 @@ void cli_say(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	kt_text_printable(safe, text, "", KT_NO_LIMIT);
+	kt_terminal_leave();
 	fprintf(stderr, "ktoll: %s\n", safe);
 }
 

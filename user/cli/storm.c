@@ -14,6 +14,7 @@ const struct cli_command cli_storm = {
 	.groups = CLI_VIEW | CLI_HISTOGRAMS | CLI_SAMPLER | CLI_STORM,
 	.classes = KT_KERNEL_CLASSES,
 	.samples = KT_CPU_SAMPLES,
+	.shows_storms = true,
 	.live = true,
 	.by = KT_BY_THREAD | KT_BY_CGROUP,
 	.plan = plan,

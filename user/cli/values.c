@@ -143,13 +143,6 @@ TAKER(size)
 		kt_fail(error, "'%s' is too small; give 64K or more", value));
 }
 
-TAKER(export)
-{
-	*(bool *)member = !strcasecmp(value, "perf");
-	return *(bool *)member ||
-	       kt_fail(error, "'%s' is not a format; the only one is perf", value);
-}
-
 TAKER(window)
 {
 	const char *start = strsep(&value, ",");

@@ -10,7 +10,7 @@ typedef bool cli_taker(struct cli_request *request, void *member, char *value,
 cli_taker cli_take_flag, cli_take_nothing, cli_take_text, cli_take_folder, cli_take_count,
 	cli_take_limit, cli_take_duration, cli_take_period, cli_take_window, cli_take_cpus,
 	cli_take_ids, cli_take_cgroup, cli_take_classes, cli_take_sort, cli_take_by, cli_take_json,
-	cli_take_format, cli_take_size, cli_take_export, cli_take_whole;
+	cli_take_format, cli_take_size, cli_take_whole;
 
 cli_taker cli_take_events, cli_take_call_graph, cli_take_frequency, cli_take_sample_period,
 	cli_take_ring, cli_take_clock, cli_take_branches, cli_take_milliseconds, cli_take_delay,

@@ -26,6 +26,8 @@ void cli_viewer_deinit(struct cli_viewer *viewer)
 {
 	if (viewer->sink)
 		viewer->request->command->sink->destroy(viewer);
+	if (viewer->picture)
+		viewer->request->command->picture->destroy(viewer->picture);
 	kt_timehist_deinit(&viewer->timehist);
 	kt_pipeline_deinit(&viewer->pipeline);
 	kt_tally_clear(&viewer->tally);
@@ -64,12 +66,29 @@ static bool complete_sources(struct cli_viewer *viewer)
 	return true;
 }
 
+static bool open_picture(struct cli_viewer *viewer, uint64_t start,
+			 struct kt_replay_options *replay, struct kt_profile_options *profile)
+{
+	const struct kt_picture *picture = viewer->request->command->picture;
+
+	viewer->picture = picture->create(&viewer->request->page, &viewer->result, start);
+	viewer->watcher = (struct kt_replay_watcher){ NULL, picture->on_blame, viewer->picture };
+	replay->context = profile->context = viewer->picture;
+	replay->on_span = picture->on_span;
+	replay->watcher = picture->on_blame ? &viewer->watcher : NULL;
+	replay->blames |= !!picture->on_blame;
+	profile->on_count = picture->on_count;
+	profile->naming.often = viewer->request->page.screen && viewer->request->live;
+	return viewer->picture;
+}
+
 bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 		     struct kt_error *error)
 {
 	const struct cli_request *request = viewer->request;
-	bool spans = !request->command->print;
-	unsigned int by = request->page.by;
+	bool spans = !request->command->print && !request->command->picture;
+	unsigned int by = request->page.by |
+			  (request->command->labels_stacks ? KT_BY_THREAD | KT_BY_CGROUP : 0);
 	struct kt_replay_options replay = { .tally = source->carried ? &viewer->tally : NULL,
 					    .billed_cpus = source->carried ? &request->filter.cpus :
 									     NULL,
@@ -97,7 +116,9 @@ bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 	viewer->result.source = source->name;
 	if (viewer->sink)
 		return request->command->sink->begin(viewer, source->start, error);
-	if ((request->command == &cli_storm && source->has_edges &&
+	if ((request->command->picture &&
+	     !open_picture(viewer, source->start, &replay, &profile)) ||
+	    (request->command->shows_storms && source->has_edges &&
 	     !follow_sources(viewer, source)) ||
 	    !kt_pipeline_init(&viewer->pipeline, source->has_edges ? &replay : NULL,
 			      source->sampling ? &profile : NULL))
@@ -133,9 +154,10 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 	const struct kt_page *page = &viewer->request->page;
 	const struct kt_result *baseline = viewer->result.baseline;
 	struct kt_profile *profile = viewer->pipeline.profile;
+	struct kt_output *file = viewer->request->export_file;
 
 	note_unseen_cgroup(viewer);
-	if (viewer->pages++ && page->format == KT_FORMAT_TEXT)
+	if (viewer->pages++ && page->format == KT_FORMAT_TEXT && !page->screen)
 		fputc('\n', page->out);
 	if (viewer->sink)
 		return cli_viewer_flush(viewer, error) && command->sink->finish(viewer, error);
@@ -150,28 +172,34 @@ bool cli_viewer_page(struct cli_viewer *viewer, struct kt_error *error)
 			baseline->source,
 			profile->options.sampling.events[kt_profile_first_event(profile)].name,
 			profile->timed_event == KT_NONE ? "" : " and the time off the CPU");
-	if (command->print ? !command->print(page, &viewer->result) :
-			     !kt_timehist_end(&viewer->timehist))
+	if (command->picture ? !command->picture->print(viewer->picture) :
+	    command->print   ? !command->print(page, &viewer->result) :
+			       !kt_timehist_end(&viewer->timehist))
 		return kt_no_memory(error);
 	if (viewer->pipeline.sources)
 		kt_sources_reset(viewer->pipeline.sources, viewer->tally.end);
-	if (page->format == KT_FORMAT_FOLDED && profile) {
+	if (page->format == KT_FORMAT_FOLDED || file) {
 		kt_print_losses(stderr, "ktoll: ", &viewer->tally);
-		kt_print_marks(stderr, "ktoll: ", &profile->marks);
+		kt_print_marks(stderr,
+			       "ktoll: ", profile ? &profile->marks : &(struct kt_marks){ 0 });
 	}
 	return (!profile || kt_profile_reset(profile) || kt_no_memory(error)) &&
-	       cli_viewer_flush(viewer, error);
+	       cli_viewer_flush(viewer, error) && (!file || kt_output_publish(file, error));
 }
 
 bool cli_viewer_flush(struct cli_viewer *viewer, struct kt_error *error)
 {
 	const struct kt_intern *notes = &viewer->catalog.notes;
+	const struct kt_output *file = viewer->request->export_file;
 
 	if (viewer->timehist.page)
 		kt_emit_flush(&viewer->timehist.emit);
 	if (!cli_flush(viewer->request->page.out, error))
 		return false;
-	for (; viewer->notes_told < notes->strings.count; viewer->notes_told++)
+	if (file && !kt_output_room(file))
+		return kt_fail(error, "the disk of %s is nearly full", file->path);
+	for (; !viewer->request->page.screen && viewer->notes_told < notes->strings.count;
+	     viewer->notes_told++)
 		cli_say("note: %s", (const char *)kt_intern_at(notes, viewer->notes_told));
 	return true;
 }

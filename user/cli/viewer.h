@@ -43,6 +43,8 @@ struct cli_viewer {
 	struct kt_result result;
 	struct kt_pipeline pipeline;
 	struct kt_timehist timehist;
+	struct kt_replay_watcher watcher;
+	void *picture;
 	void *sink;
 	bool enough; /* The sink can take no more. */
 	uint64_t end; /* Of a live trace, once that is known. */
@@ -58,6 +60,12 @@ void cli_viewer_deinit(struct cli_viewer *viewer);
 bool cli_viewer_open(struct cli_viewer *viewer, const struct cli_source *source,
 		     struct kt_error *error);
 
+static inline bool cli_viewer_draws_events(const struct cli_viewer *viewer)
+{
+	return viewer->picture && viewer->pipeline.replay &&
+	       viewer->request->command->picture->on_event;
+}
+
 static inline bool cli_viewer_event(struct cli_viewer *viewer, const struct kt_event *event,
 				    struct kt_error *error)
 {
@@ -65,7 +73,10 @@ static inline bool cli_viewer_event(struct cli_viewer *viewer, const struct kt_e
 		return viewer->request->command->sink->event(viewer, event, error);
 	return (kt_pipeline_event(&viewer->pipeline, event) &&
 		(event->type != KT_EVENT_SAMPLE || !viewer->timehist.page ||
-		 kt_timehist_sample(&viewer->timehist, event))) ||
+		 kt_timehist_sample(&viewer->timehist, event)) &&
+		(!cli_viewer_draws_events(viewer) ||
+		 viewer->request->command->picture->on_event(viewer->picture,
+							     viewer->pipeline.replay, event))) ||
 	       kt_no_memory(error);
 }
 

@@ -66,7 +66,7 @@ struct kt_perf_export *kt_perf_export_create(const char *path, const struct kt_c
 		export->expander =
 			(struct kt_expander){ catalog, filter, export->replay, put_hit, export };
 	}
-	if (export && export->replay ? kt_writer_open(&export->writer, path, error) :
+	if (export && export->replay ? kt_output_open(&export->writer.output, path, false, error) :
 				       kt_no_memory(error))
 		return export;
 	kt_perf_export_destroy(export);
@@ -129,8 +129,8 @@ static void put_name(struct kt_perf_export *export, const struct kt_event *event
 static bool end_round(struct kt_perf_export *export, struct kt_error *error)
 {
 	put_other(export, 0, 0, (struct kt_record){ KT_RECORD_FINISHED_ROUND });
-	if (export->records.count > kt_writer_room(&export->writer))
-		return kt_fail(error, "the disk of %s is nearly full", export->writer.path);
+	if (export->records.count > kt_output_room(&export->writer.output))
+		return kt_fail(error, "the disk of %s is nearly full", export->writer.output.path);
 	if (!kt_writer_add(&export->writer, &export->records, error))
 		return false;
 	export->records.count = 0;
@@ -161,5 +161,5 @@ bool kt_perf_export_finish(struct kt_perf_export *export, uint64_t lost, struct 
 			  (struct kt_record){ PERF_RECORD_LOST,
 					      .body = { .id = 1, .count = lost } });
 	return end_round(export, error) && kt_writer_finish(&export->writer, error) &&
-	       kt_writer_publish(&export->writer, error);
+	       kt_output_publish(&export->writer.output, error);
 }

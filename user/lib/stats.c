@@ -176,10 +176,7 @@ static bool add_profile(struct ktoll_stats *stats, const struct kt_result *resul
 	struct kt_grouped grouped;
 	bool ok = true;
 
-	kt_groups_init(&groups, result,
-		       KT_BY_WORK | KT_BY_CPU | KT_BY_THREAD | KT_BY_FUNCTION |
-			       (result->catalog->lacks & KT_LACKS_CGROUPS ? 0 : KT_BY_CGROUP),
-		       KT_NONE);
+	kt_groups_init(&groups, result, kt_by_every_label(result->catalog), KT_NONE);
 	while (ok && kt_groups_next(&groups, &grouped))
 		ok = count_stack(&rows, &grouped);
 	for (uint32_t number = 0; ok && number < rows.samples.count; number++) {

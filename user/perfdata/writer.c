@@ -1,122 +1,18 @@
 #include "perfdata/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "base/unpack.h"
 #include "base/util.h"
 #include "model/tasks.h"
 
 #define ATTR_STEP (KT_ATTR_SIZE + KT_SECTION_SIZE)
-#define DISK_RESERVE_MAX (64ULL * 1024 * 1024)
-
-/* The descriptor that the path stands for, or -1. */
-static int descriptor_of(const char *path)
-{
-	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
-		return STDOUT_FILENO;
-	return strncmp(path, "/dev/fd/", 8) ? -1 : (int)strtol(path + 8, NULL, 10);
-}
-
-/* A link to a file is replaced like a file. Others, such as /dev/stderr, are not the user's own. */
-static bool is_special_link(const char *path)
-{
-	char target[8] = "";
-	struct stat status;
-
-	return readlink(path, target, sizeof(target) - 1) > 0 &&
-	       (!strncmp(target, "/proc/", 6) ||
-		(!stat(path, &status) && !S_ISREG(status.st_mode)));
-}
-
-bool kt_writer_is_stdout(const char *path)
-{
-	return descriptor_of(path) == STDOUT_FILENO;
-}
-
-bool kt_writer_is_pipe(const char *path)
-{
-	struct stat status;
-
-	return descriptor_of(path) >= 0 ||
-	       (!lstat(path, &status) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode));
-}
-
-bool kt_writer_open(struct kt_writer *writer, const char *path, struct kt_error *error)
-{
-	int given = descriptor_of(path);
-	struct stat status;
-
-	*writer = (struct kt_writer){ .path = given == STDOUT_FILENO ? "the output" : path };
-	writer->is_pipe = kt_writer_is_pipe(path);
-	if (given >= 0)
-		writer->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
-	else if (is_special_link(path))
-		return kt_fail(error,
-			       "%s is a link to something other than a file; name that itself",
-			       path);
-	else if (writer->is_pipe && !stat(path, &status) && S_ISBLK(status.st_mode))
-		return kt_fail(error, "%s is a disk; name a file", path);
-	else if (writer->is_pipe)
-		writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
-	else if (asprintf(&writer->temporary, "%s.XXXXXX", path) >= 0)
-		writer->fd = mkostemp(writer->temporary, O_CLOEXEC);
-	else
-		return writer->temporary = NULL, kt_no_memory(error);
-	writer->open = writer->fd >= 0;
-	if (!writer->open)
-		return kt_fail(error, "cannot write %s: %m", writer->path);
-	return !isatty(writer->fd) ||
-	       kt_fail(error, "%s is a terminal; redirect it, or name a file with -o",
-		       writer->path);
-}
 
 void kt_writer_deinit(struct kt_writer *writer)
 {
-	if (writer->open && writer->temporary)
-		unlink(writer->temporary);
-	if (writer->open)
-		close(writer->fd);
-	free(writer->temporary);
+	kt_output_deinit(&writer->output);
 	for (int i = 0; i < KT_FEATURES; i++)
 		kt_buffer_free(&writer->features[i]);
-}
-
-static bool take_name(struct kt_writer *writer, const char *path, struct kt_error *error)
-{
-	if (rename(writer->temporary, path))
-		return kt_fail(error, "cannot write %s: %m", path);
-	free(writer->temporary);
-	writer->temporary = NULL;
-	return true;
-}
-
-bool kt_writer_publish(struct kt_writer *writer, struct kt_error *error)
-{
-	char old[PATH_MAX + 8];
-
-	if (!writer->temporary)
-		return true;
-	snprintf(old, sizeof(old), "%s.old", writer->path);
-	if (rename(writer->path, old) && errno != ENOENT)
-		return kt_fail(error, "cannot rename %s to %s: %m", writer->path, old);
-	return take_name(writer, writer->path, error);
-}
-
-bool kt_writer_publish_numbered(struct kt_writer *writer, uint32_t *number, struct kt_error *error)
-{
-	KT_AUTO_CLOSE int claim = -1;
-	char path[PATH_MAX + 16];
-
-	do {
-		snprintf(path, sizeof(path), "%s.%u", writer->path, ++*number);
-		claim = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	} while (claim < 0 && errno == EEXIST);
-	return claim >= 0 ? take_name(writer, path, error) :
-			    kt_fail(error, "cannot write %s: %m", path);
 }
 
 bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
@@ -124,15 +20,15 @@ bool kt_writer_add(struct kt_writer *writer, const struct kt_buffer *records,
 {
 	if (records->bad)
 		return kt_no_memory(error);
-	if (kt_write_fully(writer->fd, records->at, records->count)) {
+	if (kt_write_fully(writer->output.fd, records->at, records->count)) {
 		writer->size += records->count;
 		return true;
 	}
 	if (errno == EPIPE)
 		return kt_fail(error, "%s", "");
-	kt_error_set(error, "cannot write %s: %m", writer->path);
-	if (!writer->is_pipe)
-		(void)!ftruncate(writer->fd, (off_t)writer->size);
+	kt_error_set(error, "cannot write %s: %m", writer->output.path);
+	if (!writer->output.is_pipe)
+		(void)!ftruncate(writer->output.fd, (off_t)writer->size);
 	return false;
 }
 
@@ -251,7 +147,7 @@ bool kt_writer_begin(struct kt_writer *writer, const struct kt_new_event *events
 	KT_CLEANUP(kt_buffer_free) struct kt_buffer buffer = { 0 };
 
 	describe_events(&writer->features[KT_FEATURE_EVENT_DESC], events, count);
-	if (writer->is_pipe) {
+	if (writer->output.is_pipe) {
 		add_pipe_header(&buffer, writer, events, count);
 		return kt_writer_add(writer, &buffer, error);
 	}
@@ -271,7 +167,7 @@ uint64_t kt_writer_tail(const struct kt_writer *writer)
 {
 	uint64_t size = 0;
 
-	for (int i = 0; !writer->is_pipe && i < KT_FEATURES; i++)
+	for (int i = 0; !writer->output.is_pipe && i < KT_FEATURES; i++)
 		size += writer->features[i].count ? KT_SECTION_SIZE + writer->features[i].count : 0;
 	return size;
 }
@@ -281,7 +177,7 @@ bool kt_writer_finish(struct kt_writer *writer, struct kt_error *error)
 	KT_CLEANUP(kt_buffer_free) struct kt_buffer table = { 0 }, header = { 0 };
 	uint64_t offset = writer->size;
 
-	if (writer->is_pipe)
+	if (writer->output.is_pipe)
 		return true;
 	add_file_header(&header, writer, writer->size - writer->data_start);
 	for (int i = 0; i < KT_FEATURES; i++)
@@ -298,20 +194,6 @@ bool kt_writer_finish(struct kt_writer *writer, struct kt_error *error)
 	}
 	if (!kt_writer_add(writer, &table, error))
 		return false;
-	return pwrite(writer->fd, header.at, header.count, 0) == (ssize_t)header.count ||
-	       kt_fail(error, "cannot write %s: %m", writer->path);
-}
-
-uint64_t kt_writer_room(const struct kt_writer *writer)
-{
-	uint64_t available, reserve;
-	struct statvfs disk;
-	struct stat status;
-
-	if (fstat(writer->fd, &status) || !S_ISREG(status.st_mode) || fstatvfs(writer->fd, &disk) ||
-	    !disk.f_blocks)
-		return UINT64_MAX;
-	available = (uint64_t)disk.f_bavail * disk.f_frsize;
-	reserve = MIN((uint64_t)disk.f_blocks * disk.f_frsize / 20, DISK_RESERVE_MAX);
-	return available - MIN(available, reserve);
+	return pwrite(writer->output.fd, header.at, header.count, 0) == (ssize_t)header.count ||
+	       kt_fail(error, "cannot write %s: %m", writer->output.path);
 }

@@ -97,7 +97,7 @@ static bool finish(struct kt_scribe *scribe, struct kt_excerpt *excerpt, const s
 		return false;
 	if (reel->trail.latest)
 		subtract(&excerpt->recorded.totals, &reel->trail.latest->totals);
-	return kt_writer_publish_numbered(&scribe->writer, &excerpt->number, error);
+	return kt_output_publish_numbered(&scribe->writer.output, &excerpt->number, error);
 }
 
 bool kt_excerpt_write(struct kt_excerpt *excerpt, struct kt_reel *reel, struct kt_heading *heading,

@@ -86,14 +86,14 @@ static enum kt_stop write_chunk(struct kt_scribe *scribe, struct kt_chunk *chunk
 	needed = scribe->records.count + kt_writer_tail(writer) + ENDING_SIZE;
 	if (writer->size + needed > scribe->heading->size_limit)
 		return KT_STOP_SIZE_LIMIT;
-	if (needed > kt_writer_room(writer))
+	if (needed > kt_output_room(&writer->output))
 		return KT_STOP_DISK;
 	if (!kt_writer_add(writer, &scribe->records, error))
 		return KT_STOP_FAILED;
 	scribe->start = scribe->start ?: chunk->start;
 	scribe->time = chunk->time;
 	scribe->totals = chunk->totals;
-	if (!writer->is_pipe)
+	if (!writer->output.is_pipe)
 		kt_buffer_add(&writer->features[KT_FEATURE_KTOLL_INDEX], &entry, sizeof(entry));
 	return KT_STOP_NOT;
 }
@@ -118,7 +118,7 @@ static void *run(void *context)
 		pthread_cond_signal(&scribe->changed);
 		pthread_mutex_unlock(&scribe->lock);
 		stop = stop ?: write_chunk(scribe, chunk, &scribe->error);
-		if (!stop && !kt_writer_publish(&scribe->writer, &scribe->error))
+		if (!stop && !kt_output_publish(&scribe->writer.output, &scribe->error))
 			stop = KT_STOP_FAILED;
 		kt_chunk_destroy(chunk);
 		pthread_mutex_lock(&scribe->lock);
@@ -132,7 +132,7 @@ bool kt_scribe_open(struct kt_scribe *scribe, struct kt_heading *heading, struct
 {
 	scribe->heading = heading;
 	scribe->namer.kallsyms = &heading->kallsyms;
-	return kt_writer_open(&scribe->writer, heading->path, error);
+	return kt_output_open(&scribe->writer.output, heading->path, false, error);
 }
 
 bool kt_scribe_begin(struct kt_scribe *scribe, struct kt_error *error)
@@ -151,9 +151,9 @@ bool kt_scribe_begin(struct kt_scribe *scribe, struct kt_error *error)
 	kt_buffer_append(&writer->features[KT_FEATURE_TRACING_DATA], &heading->formats);
 	if (heading->compress)
 		kt_host_allow_compression(writer);
-	if (kt_writer_room(writer) < KT_BATCH_MAX)
+	if (kt_output_room(&writer->output) < KT_BATCH_MAX)
 		return kt_fail(error, "the disk of %s is nearly full; name another with -o",
-			       writer->path);
+			       writer->output.path);
 	return kt_writer_begin(writer, heading->events.at, heading->events.count, error);
 }
 

@@ -66,6 +66,13 @@ void kt_groups_init(struct kt_groups *groups, const struct kt_result *result, un
 		    uint32_t event);
 void kt_groups_deinit(struct kt_groups *groups);
 
+/* For those who label each stack with all that is known of it. */
+static inline unsigned int kt_by_every_label(const struct kt_catalog *catalog)
+{
+	return KT_BY_WORK | KT_BY_CPU | KT_BY_THREAD | KT_BY_FUNCTION |
+	       (catalog->lacks & KT_LACKS_CGROUPS ? 0 : KT_BY_CGROUP);
+}
+
 /* Such as task, or softirq:NET_RX. NULL if memory runs out. */
 const char *kt_doing_name(struct kt_catalog *catalog, uint32_t doing);
 

@@ -34,7 +34,7 @@ enum kt_by {
 	KT_BY_DATA_ADDRESS = 1 << 12,
 };
 
-enum kt_format { KT_FORMAT_TEXT, KT_FORMAT_JSON, KT_FORMAT_FOLDED };
+enum kt_format { KT_FORMAT_TEXT, KT_FORMAT_JSON, KT_FORMAT_FOLDED, KT_FORMAT_HTML };
 
 enum kt_tree { KT_NO_TREE, KT_TOP_DOWN, KT_BOTTOM_UP };
 
@@ -56,6 +56,7 @@ struct kt_page {
 	bool branches;
 	bool only_self;
 	double least_percent; /* NAN leaves it to the view. */
+	struct kt_screen *screen; /* Where it is shown in place of `out`, or NULL. */
 };
 
 /* Each prints a whole page, and fails only for lack of memory. */
@@ -65,6 +66,23 @@ bool kt_view_latency(const struct kt_page *page, const struct kt_result *result)
 bool kt_view_top(const struct kt_page *page, const struct kt_result *result);
 bool kt_view_storm(const struct kt_page *page, const struct kt_result *result);
 bool kt_view_profile(const struct kt_page *page, const struct kt_result *result);
+
+/*
+ * A view that also follows the stream, and so has a state. Any of those that follow it may be NULL.
+ * They fail only for lack of memory.
+ */
+struct kt_picture {
+	/* Nothing from before `start` is shown. The result gets its profile later. */
+	void *(*create)(const struct kt_page *page, const struct kt_result *result, uint64_t start);
+	void (*destroy)(void *self);
+	bool (*print)(void *self);
+	/* After the replay has had it. */
+	bool (*on_event)(void *self, const struct kt_replay *replay, const struct kt_event *event);
+	bool (*on_span)(void *self, const struct kt_span *span);
+	bool (*on_count)(void *self, const struct kt_counted *counted);
+	bool (*on_blame)(void *self, const struct kt_replayed_thread *thread, uint32_t cpu,
+			 const struct kt_blamed *blamed);
+};
 
 static inline uint64_t kt_result_duration(const struct kt_result *result)
 {

@@ -35,7 +35,8 @@ struct line {
 		BEHIND("worker_ns", KT_THREAD_WORKER),                                             \
 		FIELD("percent", "%CPU", percent, KT_PERCENT, KT_TEXT_ONLY),                       \
 		FIELD("waits", "WAITS", sum.charges[KT_CHARGE_WAITS], KT_NUMBER, KT_ALWAYS),       \
-		FIELD("max_wait_ns", "WAIT MAX", max_wait_ns, KT_DURATION, KT_ALWAYS)
+		FIELD("max_wait_ns", "WAIT MAX", max_wait_ns, KT_DURATION, KT_ALWAYS),             \
+		FIELD("max_wait_end_ns", "", sum.wait_peak.end, KT_TIME, KT_TEXT_ONLY)
 
 static const struct kt_field task_fields[] = {
 	FIELD("pid", "PID", pid, KT_ID, KT_ALWAYS),
@@ -59,7 +60,7 @@ static const struct kt_field cgroup_fields[] = {
 	WAITED(kernel_ns, "KERNEL"),
 	WAITED(idle_ns, "IDLE"),
 	WAITED(throttled_ns, "THROTTLED"),
-	FIELD("wait_histogram", "", waits, KT_HISTOGRAM, KT_ALWAYS),
+	FIELD("wait_histogram", "WAITS", waits, KT_HISTOGRAM, KT_ALWAYS),
 	{ 0 },
 };
 

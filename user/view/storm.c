@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "base/units.h"
+#include "view/html.h"
 #include "view/json.h"
 #include "view/storms.h"
 #include "view/text.h"
@@ -64,6 +65,8 @@ static __attribute__((format(printf, 2, 3))) void say(const struct kt_page *page
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
+	if (page->format == KT_FORMAT_HTML)
+		return kt_html_element(page->out, "pre", text);
 	kt_text_printable(safe, text, "", KT_NO_LIMIT);
 	fprintf(page->out, "%s\n", safe);
 }
@@ -122,7 +125,12 @@ static void print_storm(const struct kt_page *page, const struct kt_result *resu
 		 number, storm->label.class, storm->label.title,
 		 storm->is_unhandled ? "went unhandled, and " : "", storm->peak_percent,
 		 storm->cpu);
-	kt_print_heading(page, heading);
+	if (page->format == KT_FORMAT_HTML) {
+		fputs("<details class=storm>", page->out);
+		kt_html_element(page->out, "summary", heading);
+	} else {
+		kt_print_heading(page, heading);
+	}
 	print_facts(page, storm);
 	if (page->histograms)
 		kt_print_histogram(page, storm->label.title, "gaps", storm->gaps);
@@ -145,6 +153,8 @@ static void print_storm(const struct kt_page *page, const struct kt_result *resu
 		say(page, "# %s", line->why);
 		say(page, "%s", line->command);
 	}
+	if (page->format == KT_FORMAT_HTML)
+		fputs("</details>\n", page->out);
 }
 
 static bool print_json(const struct kt_page *page, const struct kt_result *result,
@@ -179,7 +189,8 @@ bool kt_view_storm(const struct kt_page *page, const struct kt_result *result)
 		return false;
 	if (page->format == KT_FORMAT_JSON)
 		return print_json(page, result, &storms);
-	kt_print_head(page, result);
+	if (page->format == KT_FORMAT_TEXT)
+		kt_print_head(page, result);
 	shown = MIN(storms.table.count, kt_page_limit(page, STORMS));
 	for (size_t i = 0; i < shown; i++)
 		print_storm(page, result, kt_table_line(&storms.table, i), i + 1);
@@ -195,6 +206,7 @@ bool kt_view_storm(const struct kt_page *page, const struct kt_result *result)
 		say(page, "The heaviest, %s %s, took up to %.1f%% of CPU %" PRIu64 ".",
 		    heaviest->label.class, heaviest->label.title, heaviest->peak_percent,
 		    heaviest->cpu);
-	kt_print_foot(page, result);
+	if (page->format == KT_FORMAT_TEXT)
+		kt_print_foot(page, result);
 	return true;
 }

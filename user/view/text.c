@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "view/emit.h"
+#include "view/html.h"
 
 #define GAP 2
 #define BAR_WIDTH 20
@@ -13,6 +14,7 @@
 #define NAME_WIDTH 24
 #define LEAST_NAME_WIDTH 8
 #define HISTOGRAM_WIDTH 40
+#define LABELS 34
 
 #define BOLD "\033[1m"
 #define RED "\033[31m"
@@ -74,6 +76,14 @@ KT_INLINE char *format_cell(char out[KT_TEXT_MAX], const struct kt_page *page,
 	}
 	*width = end - out;
 	return end;
+}
+
+const char *kt_format_cell(char out[KT_TEXT_MAX], const struct kt_field *field, const void *line)
+{
+	size_t width;
+
+	*format_cell(out, &(struct kt_page){ 0 }, field, line, KT_NO_LIMIT, &width) = '\0';
+	return out;
 }
 
 static size_t width_of(const struct kt_layout *layout, size_t name_width)
@@ -204,6 +214,8 @@ void kt_print_heading(const struct kt_page *page, const char *heading)
 	fputc('\n', page->out);
 	if (!heading)
 		return;
+	if (page->format == KT_FORMAT_HTML)
+		return kt_html_element(page->out, "h3", heading);
 	kt_text_printable(text, heading, "", page->width);
 	fprintf(page->out, "%s%s%s\n", paint(page, "\033[1;36m"), text, paint(page, PLAIN));
 }
@@ -216,6 +228,8 @@ void kt_print_table(const struct kt_page *page, const char *heading, const struc
 	char cell[KT_TEXT_MAX];
 	struct kt_emit emit;
 
+	if (page->format == KT_FORMAT_HTML)
+		return kt_html_table(page, heading, table, columns, limit);
 	kt_print_heading(page, heading);
 	if (!shown) {
 		fputs("(none)\n", page->out);
@@ -247,16 +261,15 @@ void kt_print_table(const struct kt_page *page, const char *heading, const struc
 		fprintf(page->out, "(%zu more; --limit 0 shows all)\n", table->count - shown);
 }
 
-void kt_print_histogram(const struct kt_page *page, const char *name, const char *what,
-			const struct kt_dist *dist)
+void kt_print_buckets(const struct kt_page *page, const struct kt_dist *dist)
 {
-	enum { STEP = 8, OCTAVES = KT_BUCKETS / STEP, LABELS = 34 };
+	enum { STEP = 8, OCTAVES = KT_BUCKETS / STEP };
 	size_t width = MIN(HISTOGRAM_WIDTH, MAX(page->width, LABELS + 1) - LABELS);
 	char low[KT_NUMBER_MAX], high[KT_NUMBER_MAX], text[KT_TEXT_MAX];
 	uint64_t counts[OCTAVES] = { 0 }, most = 0;
 	uint32_t first = OCTAVES, last = 0;
 
-	for (uint32_t i = 0; dist && i < KT_BUCKETS; i++) {
+	for (uint32_t i = 0; i < KT_BUCKETS; i++) {
 		if (!dist->buckets[i])
 			continue;
 		last = i / STEP;
@@ -264,11 +277,7 @@ void kt_print_histogram(const struct kt_page *page, const char *name, const char
 		counts[last] += dist->buckets[i];
 		most = MAX(most, counts[last]);
 	}
-	if (!most)
-		return;
-	kt_text_printable(text, name, "", MAX(page->width, LABELS) - strlen(what) - 2);
-	fprintf(page->out, "\n%s%s: %s%s\n", paint(page, BOLD), text, what, paint(page, PLAIN));
-	for (uint32_t i = first; i <= last; i++) {
+	for (uint32_t i = first; most && i <= last; i++) {
 		size_t length = (counts[i] * width + most - 1) / most;
 
 		memset(text, '#', length);
@@ -277,6 +286,18 @@ void kt_print_histogram(const struct kt_page *page, const char *name, const char
 			kt_format_duration(high, kt_bucket_floor((i + 1) * STEP)), counts[i],
 			length ? "  " : "", (int)length, text);
 	}
+}
+
+void kt_print_histogram(const struct kt_page *page, const char *name, const char *what,
+			const struct kt_dist *dist)
+{
+	char text[KT_TEXT_MAX];
+
+	if (!dist || kt_dist_percentile(dist, 50) == KT_UNKNOWN)
+		return;
+	kt_text_printable(text, name, "", MAX(page->width, LABELS) - strlen(what) - 2);
+	fprintf(page->out, "\n%s%s: %s%s\n", paint(page, BOLD), text, what, paint(page, PLAIN));
+	kt_print_buckets(page, dist);
 }
 
 void kt_print_head(const struct kt_page *page, const struct kt_result *result)

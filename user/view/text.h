@@ -1,4 +1,5 @@
-/* Tables as text that fits the terminal. Every name goes through kt_text_printable(). */
+/* Tables as text that fits the terminal. Every name goes through kt_text_printable().
+ * Headings and tables also come as HTML. */
 #ifndef KT_VIEW_TEXT_H
 #define KT_VIEW_TEXT_H
 
@@ -25,6 +26,9 @@ struct kt_layout {
 	} columns[KT_TEXT_COLUMNS];
 };
 
+/* One value as a table shows it. Returns `out`. */
+const char *kt_format_cell(char out[KT_TEXT_MAX], const struct kt_field *field, const void *line);
+
 /* For a table whose lines are yet to come, by the columns' own widths. */
 void kt_layout_fixed(struct kt_layout *layout, const struct kt_page *page,
 		     const struct kt_field *fields, const struct kt_text_column *columns);
@@ -35,7 +39,8 @@ void kt_print_heading(const struct kt_page *page, const char *heading);
 /* Leaves out any column in which nothing is known, and says how many lines lie past the limit. */
 void kt_print_table(const struct kt_page *page, const char *heading, const struct kt_table *table,
 		    const struct kt_text_column *columns, size_t limit);
-/* One line a doubling. */
+/* One line a doubling. The second has a title. */
+void kt_print_buckets(const struct kt_page *page, const struct kt_dist *dist);
 void kt_print_histogram(const struct kt_page *page, const char *name, const char *what,
 			const struct kt_dist *dist);
 

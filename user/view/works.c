@@ -24,7 +24,7 @@ static const struct kt_field fields[] = {
 	FIELD("max_wall_ns", "MAX", wall.max_ns, KT_DURATION, KT_ALWAYS),
 	FIELD("max_start_ns", "MAX START", wall.max_start, KT_TIME, KT_ALWAYS),
 	FIELD("max_end_ns", "MAX END", wall.max_end, KT_TIME, KT_ALWAYS),
-	FIELD("histogram", "", wall.dist, KT_HISTOGRAM, KT_ALWAYS),
+	FIELD("histogram", "RUN TIMES", wall.dist, KT_HISTOGRAM, KT_ALWAYS),
 	FIELD("on_cpu_ns", "ON CPU", on_cpu_ns, KT_DURATION, KT_IF_KNOWN),
 	FIELD("off_cpu_ns", "OFF CPU", off_cpu_ns, KT_DURATION, KT_IF_KNOWN),
 	FIELD("handled", "HANDLED", handled, KT_NUMBER, KT_IF_KNOWN),
@@ -39,7 +39,7 @@ static const struct kt_field fields[] = {
 	FIELD("wait.max_ns", "WAIT MAX", wait.max_ns, KT_DURATION, KT_ALWAYS),
 	FIELD("wait.max_start_ns", "MAX START", wait.max_start, KT_TIME, KT_ALWAYS),
 	FIELD("wait.max_end_ns", "MAX END", wait.max_end, KT_TIME, KT_ALWAYS),
-	FIELD("wait.histogram", "", wait.dist, KT_HISTOGRAM, KT_ALWAYS),
+	FIELD("wait.histogram", "WAITS", wait.dist, KT_HISTOGRAM, KT_ALWAYS),
 	FIELD("wait.held_ns", "HELD", held_ns, KT_DURATION, KT_IF_KNOWN),
 	FIELD("wait.for_worker_ns", "FOR WORKER", for_worker_ns, KT_DURATION, KT_IF_KNOWN),
 	{ 0 },
@@ -259,6 +259,19 @@ bool kt_works_init(struct kt_works *works, const struct kt_result *result, unsig
 			return false;
 	return !(result->filter->classes & KT_BIT(KT_CLASS_SCHED)) ||
 	       result->catalog->lacks & KT_LACKS_SWITCHES || add_threads(works, result, by);
+}
+
+bool kt_works_init_of_kernel(struct kt_works *works, const struct kt_result *result)
+{
+	struct kt_filter filter = *result->filter;
+	struct kt_result of_kernel = *result;
+
+	filter.classes &= KT_KERNEL_CLASSES;
+	of_kernel.filter = &filter;
+	if (!kt_works_init(works, &of_kernel, KT_BY_WORK))
+		return false;
+	kt_table_sort(&works->table, (const char *const[]){ "self_ns", NULL });
+	return true;
 }
 
 void kt_works_deinit(struct kt_works *works)

@@ -68,6 +68,8 @@ struct kt_works {
 
 /* `by` takes class, work and CPU. With no bit set there is one line, of everything. */
 bool kt_works_init(struct kt_works *works, const struct kt_result *result, unsigned int by);
+/* A line for each kind of kernel work, and none for threads. The heaviest come first. */
+bool kt_works_init_of_kernel(struct kt_works *works, const struct kt_result *result);
 void kt_works_deinit(struct kt_works *works);
 
 void kt_works_print_histograms(const struct kt_page *page, const struct kt_works *works,
