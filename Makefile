@@ -187,12 +187,13 @@ fuzz:
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 bench:
-	@tools/install-deps build bench
+	@tools/install-deps build python bench browser
 	$(MAKE) $(JOBS) -s all python $(BUILD)/ktoll-load $(BUILD)/ktoll-floor $(BUILD)/ktoll-reading
 	$(SUDO) tools/bench.py --build $(BUILD) --perf $(PERF) $(BENCH)
 	$(SUDO) tools/bench_serve.py --build $(BUILD)
 	$(SUDO) tools/bench_files.py --build $(BUILD) --perf $(PERF) $(BENCH_FILES)
 	$(SUDO) tools/bench_library.py --build $(BUILD)
+	$(SUDO) tools/bench_pictures.py --build $(BUILD)
 	$(SUDO) env PATH="$$PATH" tools/bench_profile.py --build $(BUILD) --perf $(PERF) $(BENCH_PROFILE)
 
 lint:

@@ -42,15 +42,14 @@ events.add(perf.evsel(type=perf.TYPE_TRACEPOINT, freq=0, sample_period=1,
                       sample_type=perf.SAMPLE_TID | perf.SAMPLE_TIME | perf.SAMPLE_RAW))
 events.open()
 events.mmap(pages=4096)
-rates = []
-for _ in range(9):
+def rate(read):
     for _ in range(250000):
         os.getsid(0)
-    start, count = time.perf_counter(), 0
-    while event := events.read_on_cpu(0):
-        count += event.%s >= 0
-    rates.append(count / (time.perf_counter() - start))
-print(max(rates))
+    start = time.perf_counter()
+    while event := read(0):
+        event.%s
+    return 250000 / (time.perf_counter() - start)
+print(max(rate(events.read_on_cpu) for _ in range(9)))
 """
 FRAME = """
 import sys, time, pandas, ktoll

@@ -27,7 +27,11 @@ load common
 	refuses 2 "put -- before it" ktoll profile sleep 1
 	refuses 2 "name a command" ktoll -d 5
 	refuses 2 "give one of them" ktoll report -i perf.data -b
-	refuses 2 "--format perf" ktoll export -o out
+	refuses 2 "html, perfetto" ktoll export -o out
+	refuses 2 "'svg' is not a format" ktoll export --format svg -o out
+	refuses 2 "--by is for" ktoll export --by cpu -o out.html
+	refuses 2 "--diff is for" ktoll export --diff old -o out.pprof
+	refuses 2 "no filters" ktoll export --format perf -p 1 -o out
 	refuses 2 "-o FILE" ktoll export --format perf
 	cd "$BATS_TEST_TMPDIR"
 	refuses 1 "no perf.data here; name a recording with -i FILE, or trace with -d" ktoll report

@@ -13,6 +13,8 @@ from pathlib import Path
 EVERY_CLASS = ["-k", "irq,softirq,tasklet,workqueue,sched"]
 DWARF = ["--call-graph", "dwarf"]
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
+RECORDED = PROGRAMS.parent / "recordings/version-1.data"
+needs_root = unittest.skipUnless(os.geteuid() == 0, "it needs root")
 
 
 def perf(program, *words, **options):

@@ -10,6 +10,9 @@ TEXT = 0xffffffff81000000
 WORK_FN, TASKLET_FN = TEXT + 0x100, TEXT + 0x200
 KALLSYMS = (f"{TEXT:x} T _text\n{TEXT + 8:x} T traced\n{WORK_FN:x} t work_fn\n"
             f"{TASKLET_FN:x} t tasklet_fn\n{TEXT + 0x300:x} T _etext\n")
+# For own(): names that would be markup, separators or escapes if they were not kept as text.
+HOSTILE = {"app": "</script>;\n\x1b[2J", "nic": "<img src=x onerror=alert(1)>\x1b]0;t\x07",
+           "hot": "<!--<script>;a\nb 7\u202e", "a.service": "&lt;<b>\"'\x1b[31m;\n"}
 THREADS = {0: b"swapper", 7: b"app", 8: b"kworker/0:1", 9: b"irq/5-nic"}
 STATES = '"%s", __print_flags(REC->prev_state, "|", { 1, "S" }, { 2, "D" }, { 128, "I" })'
 VECTORS = '"%u %s", REC->vec, __print_symbolic(REC->vec, { 3, "NET_RX" }, { 6, "TASKLET" })'
@@ -162,7 +165,7 @@ def simpleperf():
     return out
 
 
-def item(kind, *numbers, text=""):
+def plain_item(kind, *numbers, text=""):
     return struct.pack(f"<BB{len(numbers)}Q", kind, len(numbers), *numbers) + text.encode() + b"\0"
 
 
@@ -180,8 +183,11 @@ def edges(all_edges):
                                             for cpu, kind, flags, arg, id_ in distinct)))
 
 
-def own(pipe=False, version=1):
+def own(pipe=False, version=1, names={}):
     """A recording of ktoll's, as docs/format.md describes it: four chunks, a second apart."""
+    def item(kind, *numbers, text=""):
+        return plain_item(kind, *numbers, text=names.get(text, text))
+
     out = Made()
     out.event("cpu-clock", 1, 0, made.USUAL | made.CALLCHAIN, hz=997)
     out.event("ktoll:batch", 2, 0xfff0, made.USUAL | made.RAW,

@@ -6,8 +6,7 @@ import signal
 import subprocess
 import time
 
-from common import Case, share, sums
-from test_record import needs_root
+from common import Case, needs_root, share, sums
 
 WRITE = "syscalls:sys_enter_write"
 

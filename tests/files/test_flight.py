@@ -9,8 +9,7 @@ import subprocess
 import time
 import unittest
 
-from common import DWARF, EVERY_CLASS, Case, figures, perf, perfs, share, sums
-from test_record import needs_root
+from common import DWARF, EVERY_CLASS, Case, figures, needs_root, perf, perfs, share, sums
 
 COLUMNS = "task", "workqueue", "softirq", "irq", "idle"
 CPU = max(os.sched_getaffinity(0))

@@ -11,11 +11,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import scenes
-from common import Case
+from common import Case, needs_root
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(shutil.which("ktoll")).parent
-needs_root = unittest.skipUnless(os.geteuid() == 0, "it needs root")
 
 
 def examples(page, language):

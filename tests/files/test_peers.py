@@ -8,8 +8,7 @@ import subprocess
 import unittest
 
 import scenes
-from common import Case, perf, perfs, sums
-from test_record import needs_root
+from common import Case, needs_root, perf, perfs, sums
 
 needs_perf = unittest.skipUnless(perfs(), "perf is not installed")
 

@@ -8,10 +8,9 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from common import DWARF, PROGRAMS, Case, perf, perfs, sums
+from common import DWARF, PROGRAMS, Case, needs_root, perf, perfs, sums
 from test_events import WRITE, writes
 from test_peers import needs_perf
-from test_record import needs_root
 
 
 @needs_root

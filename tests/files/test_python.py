@@ -17,12 +17,10 @@ from pathlib import Path
 import ktoll
 import made
 import scenes
-from common import EVERY_CLASS, PROGRAMS, Case, perf, perfs, sums
+from common import EVERY_CLASS, PROGRAMS, RECORDED, Case, needs_root, perf, perfs, sums
 from scenes import SECOND, US
 from test_reference import FOLDER, manifest, needs_folder
 
-needs_root = unittest.skipUnless(os.geteuid() == 0, "it needs root")
-RECORDED = Path(__file__).resolve().parents[1] / "recordings/version-1.data"
 SHAPES = [("s8 tiny", "b"), ("u16 port", "H"), ("int small", "i"), ("s64 wide", "q"),
           ("u64 huge", "Q"), ("char name[8]", "8s"), ("__data_loc char[] path", "loc")]
 VALUES = dict(tiny=-3, port=0xbeef, small=-70000, wide=-2**40, huge=2**64 - 2, name="eth0",

@@ -7,9 +7,8 @@ import subprocess
 import time
 import unittest
 
-from common import EVERY_CLASS, Case, figures, sums
+from common import EVERY_CLASS, Case, figures, needs_root, sums
 
-needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
 
 def net_rx_count():

@@ -5,9 +5,8 @@ import re
 import subprocess
 import time
 
-from common import DWARF, Case, share, sums
+from common import DWARF, Case, needs_root, share, sums
 from test_events import writes
-from test_record import needs_root
 
 
 @needs_root

@@ -7,8 +7,7 @@ import subprocess
 import unittest
 
 import made
-from common import DWARF, PROGRAMS, Case, share, sums
-from test_record import needs_root
+from common import DWARF, PROGRAMS, Case, needs_root, share, sums
 
 NAMED = r"main;split;(sixty|thirty|ten);leaf"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import scenes
 
-COMMANDS = 26
+COMMANDS = 30
 AS_ELF, AS_ARM64_ELF, AS_PERF_MAP, AS_JITDUMP, AS_EVENTS = range(5)
 FOLDER = Path(sys.argv[2])
 

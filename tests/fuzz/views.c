@@ -32,6 +32,10 @@ static const char *const commands[] = {
 	"storm --threshold 0.001 --histogram",
 	"storm --json --threshold 0.001 --interval 1h",
 	"top --by cgroup",
+	"export --format html -o - --threshold 0.001 --diff FILE",
+	"export --format html -o - --time 2.00005, -C 0",
+	"export --format perfetto -o -",
+	"export --format pprof -o - --off-cpu",
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -59,6 +59,7 @@ uint32_t kt_party_of(struct kt_sources *sources, const struct kt_replayed_thread
 {
 	struct kt_party party = { .id.comm = KT_OTHER, KT_NONE, work };
 	uint64_t key[2] = { UINT64_MAX, work };
+	const uint64_t *last;
 	uint32_t number;
 
 	if (thread && thread->reading.thread.kind != KT_THREAD_OTHER) {
@@ -73,7 +74,12 @@ uint32_t kt_party_of(struct kt_sources *sources, const struct kt_replayed_thread
 			sources->overflows++;
 		}
 	}
-	number = kt_intern(&sources->party_keys, key, sizeof(key));
+	last = sources->recent_party < sources->party_keys.strings.count ?
+		       kt_intern_at(&sources->party_keys, sources->recent_party) :
+		       NULL;
+	number = sources->recent_party = last && last[0] == key[0] && last[1] == key[1] ?
+						 sources->recent_party :
+						 kt_intern(&sources->party_keys, key, sizeof(key));
 	if (!checked(sources, number == KT_NONE ? NULL : kt_vec_reach(&sources->parties, number)))
 		return KT_NONE;
 	sources->parties.at[number] = party;

@@ -19,7 +19,9 @@ struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
 	thread.process_comm = sample ? kt_tasks_comm(tasks, sample->pid) : NULL;
 	if (replayed) {
 		thread.id = replayed->reading.id;
-		thread.cgroup = replayed->reading.cgroup;
+		thread.cgroup = replayed->reading.thread.kind == KT_THREAD_IDLE ?
+					KT_NONE :
+					replayed->reading.cgroup;
 		*thread.id.comm = '\0';
 	} else if (sample) {
 		thread.id = (struct kt_identity){ .pid = sample->pid, .tid = sample->tid };
@@ -27,7 +29,7 @@ struct kt_sampled_thread kt_sampled_thread(const struct kt_replay *replay,
 	thread.id.of_command |= sampling->of_command;
 	if (!thread.comm &&
 	    (replayed ? replayed->reading.thread.kind == KT_THREAD_IDLE : sample && !sample->tid))
-		thread.comm = "swapper";
+		thread.comm = KT_IDLE_COMM;
 	if (!thread.comm && replayed && *replayed->reading.id.comm)
 		thread.comm = replayed->reading.id.comm;
 	return thread;

@@ -180,6 +180,13 @@ KT_INLINE uint32_t column_of(const struct kt_host *host, const struct kt_sliced_
 	return cpu->depths && host->seeing ? KT_COLUMN_TASK : KT_COLUMN_IDLE;
 }
 
+static bool has_work(const struct kt_open *const spans[KT_DEPTHS], uint32_t depths)
+{
+	while (depths > 1 && !spans[depths - 1]->begin)
+		depths--;
+	return depths > 1;
+}
+
 /* With `anew`, the thread may be another than the open slice is of. */
 KT_INLINE bool look(struct kt_slices *slices, const struct kt_host *host, uint64_t time, bool anew)
 {
@@ -188,6 +195,11 @@ KT_INLINE bool look(struct kt_slices *slices, const struct kt_host *host, uint64
 	struct kt_open turn;
 	uint32_t depths = find_spans(slices, host, &turn, spans), depth = 0;
 
+	/* A new name waits for the slices that lie on the thread's. */
+	if (KT_RARELY(cpu->is_renamed) && (anew || !has_work(spans, depths))) {
+		cpu->is_renamed = false;
+		anew = true;
+	}
 	if (!anew || (turn.begin && cpu->open->subject == subject_of_thread(slices, host) - 2))
 		while (depth < depths && spans[depth]->begin == cpu->open[depth].span_begin)
 			depth++;
@@ -235,11 +247,11 @@ static bool start(struct kt_slices *slices)
 
 static __attribute__((noinline)) bool prepare(struct kt_slices *slices, uint32_t cpu, uint64_t time)
 {
-	if (!slices->started) {
-		slices->start = MAX(slices->start, slices->tally->start);
-		if (slices->start && time >= slices->start && !start(slices))
-			return false;
-	}
+	/* A recording starts at the mean of the times at which its CPUs did. */
+	if (!slices->started && time && slices->start < slices->tally->start)
+		slices->start = MAX(slices->start, MIN(time, slices->tally->start));
+	if (!slices->started && slices->start && time >= slices->start && !start(slices))
+		return false;
 	while (slices->cpus.count <= cpu)
 		if (!kt_vec_push(&slices->cpus,
 				 (struct kt_sliced_cpu){ .column = KT_COLUMN_IDLE,
@@ -259,9 +271,12 @@ static bool rename_thread(struct kt_slices *slices, const struct kt_replay *repl
 		const struct kt_host *host = *place;
 
 		if (host && host->seeing && host->cpu.thread == event->id &&
-		    kt_cpus_select(&slices->filter->cpus, host->cpu.number))
-			return prepare(slices, host->cpu.number, event->time) &&
-			       look(slices, host, event->time, true);
+		    kt_cpus_select(&slices->filter->cpus, host->cpu.number)) {
+			if (!prepare(slices, host->cpu.number, event->time))
+				return false;
+			slices->cpus.at[host->cpu.number].is_renamed = true;
+			return look(slices, host, event->time, false);
+		}
 	}
 	return true;
 }

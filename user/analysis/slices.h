@@ -46,6 +46,7 @@ struct kt_sliced_cpu {
 	struct kt_slice open[KT_DEPTHS];
 	uint32_t depths; /* None is open from here on. */
 	uint32_t column;
+	bool is_renamed;
 	uint64_t now;
 	KT_VEC(struct kt_load { uint64_t ns[KT_COLUMN_IDLE]; }) loads;
 };
@@ -55,7 +56,7 @@ struct kt_slices {
 	const struct kt_catalog *catalog;
 	const struct kt_filter *filter;
 	const struct kt_tally *tally;
-	uint64_t start; /* It becomes the tally's, if that is later. */
+	uint64_t start; /* If it is before the recording's, it becomes that. */
 	struct kt_loads loads;
 	/* `end` is 0 at its beginning. False means that memory ran out. */
 	bool (*on_slice)(void *context, const struct kt_slice *slice, uint64_t end);

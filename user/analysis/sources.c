@@ -43,16 +43,26 @@ void kt_sources_destroy(struct kt_sources *sources)
 static struct kt_tie *tie(struct kt_sources *sources, struct kt_tie_key key, uint64_t count,
 			  uint64_t ns)
 {
-	uint32_t number = sources->out_of_memory ? KT_NONE :
-						   kt_intern(&sources->tie_keys, &key, sizeof(key));
-	struct kt_tie *found = number == KT_NONE ? NULL : kt_vec_reach(&sources->ties, number);
+	uint32_t *recent = &sources->recent_ties[(key.source * 29 + key.what * 8 + key.kind) %
+						 KT_COUNT(sources->recent_ties)];
+	struct kt_tie *found = *recent < sources->ties.count ? &sources->ties.at[*recent] : NULL;
 
-	sources->out_of_memory = !found;
-	if (found) {
+	if (sources->out_of_memory)
+		return NULL;
+	if (!found || found->key.source != key.source || found->key.kind != key.kind ||
+	    found->key.what != key.what || found->key.other != key.other) {
+		*recent =
+			kt_intern(&sources->tie_keys,
+				  &(struct kt_tie_key){ key.source, key.kind, key.what, key.other },
+				  sizeof(key));
+		found = *recent == KT_NONE ? NULL : kt_vec_reach(&sources->ties, *recent);
+		sources->out_of_memory = !found;
+		if (!found)
+			return NULL;
 		found->key = key;
-		found->count += count;
-		found->ns += ns;
 	}
+	found->count += count;
+	found->ns += ns;
 	return found;
 }
 

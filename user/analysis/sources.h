@@ -84,8 +84,10 @@ struct kt_sources {
 	KT_VEC(struct kt_source) all;
 	struct kt_intern tie_keys;
 	KT_VEC(struct kt_tie) ties;
+	uint32_t recent_ties[251]; /* Guesses, which spare most lookups. */
 	struct kt_intern party_keys;
 	KT_VEC(struct kt_party) parties;
+	uint32_t recent_party;
 	struct kt_origins *origins;
 	struct kt_replay_watcher watcher;
 	bool out_of_memory;

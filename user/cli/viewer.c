@@ -7,6 +7,7 @@ bool cli_viewer_init(struct cli_viewer *viewer, const struct cli_request *reques
 {
 	*viewer = (struct cli_viewer){
 		.request = request,
+		.catalog.hides_addresses = request->export_file,
 		.kallsyms = { .copy = request->kallsyms,
 			      .vmlinux = request->live ? NULL : request->vmlinux },
 		.end = KT_NEVER,

@@ -9,6 +9,7 @@
 #include "analysis/slices.h"
 #include "base/text.h"
 #include "export/perfetto.pb-c.h"
+#include "export/perfetto_mark.h"
 #include "view/groups.h"
 
 #define FLUSH_SIZE 262144
@@ -18,9 +19,9 @@
 #define MILLISECOND_SHIFT 20
 
 #define HEAD(type) PROTOBUF_C_MESSAGE_INIT(&perfetto__##type##__descriptor)
-#define PUT(trace, time, NAME, name, message)                                   \
-	put(trace,                                                              \
-	    &(Perfetto__TracePacket){ HEAD(trace_packet), time, 1, NEEDS_STATE, \
+#define PUT(trace, time, NAME, name, message)                                               \
+	put(trace,                                                                          \
+	    &(Perfetto__TracePacket){ HEAD(trace_packet), time, 1, KT_PERFETTO_NEEDS_STATE, \
 				      PERFETTO__TRACE_PACKET__DATA_##NAME, .name = (message) })
 #define INTERN(trace, ...)                          \
 	PUT(trace, 0, INTERNED_DATA, interned_data, \
@@ -29,14 +30,11 @@
 	(&(Perfetto__InternedString){ HEAD(interned_string), iid, \
 				      printable((char[KT_TEXT_MAX]){ 0 }, text) })
 
-/* Perfetto's enums. */
-enum { STATE_CLEARED = 1, NEEDS_STATE };
-enum { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
+/* Perfetto's. */
 enum { MODE_KERNEL = 1, MODE_USER };
 
 /* Those of a CPU. The ledger's columns have the first. */
 enum track { SAMPLES = KT_COLUMN_IDLE, SLICES, GROUP, TRACKS };
-enum annotation { WAIT_NS = 1, TID, WORK };
 
 struct origin {
 	uint64_t time;
@@ -129,20 +127,29 @@ static __attribute__((cold, noinline)) void describe_cpu(struct trace *trace, ui
 			  track < SAMPLES ? "%" : NULL);
 }
 
-KT_INLINE void put_event(struct trace *trace, uint64_t time, uint32_t cpu, enum track track,
-			 Perfetto__TrackEvent *event)
+KT_INLINE uint64_t track_of(struct trace *trace, uint32_t cpu, enum track track)
 {
 	if (KT_RARELY(!trace->described[cpu]))
 		describe_cpu(trace, cpu);
-	event->track_uuid = uuid_of(cpu, track);
+	return uuid_of(cpu, track);
+}
+
+static void put_event(struct trace *trace, uint64_t time, uint32_t cpu, enum track track,
+		      Perfetto__TrackEvent *event)
+{
+	event->track_uuid = track_of(trace, cpu, track);
 	PUT(trace, time, TRACK_EVENT, track_event, event);
 }
 
+KT_INLINE void put_mark(struct trace *trace, uint32_t cpu, struct kt_perfetto_mark mark)
+{
+	mark.track = track_of(trace, cpu, SLICES);
+	trace->size = kt_perfetto_pack(trace->bytes + trace->size, &mark) - trace->bytes;
+	if (trace->size >= FLUSH_SIZE)
+		flush(trace);
+}
+
 #define EVENT(...) (&(Perfetto__TrackEvent){ HEAD(track_event), __VA_ARGS__ })
-#define ANNOTATION(name, KIND, kind, value)                                              \
-	(&(Perfetto__DebugAnnotation){ HEAD(debug_annotation), name,                     \
-				       PERFETTO__DEBUG_ANNOTATION__VALUE_##KIND##_VALUE, \
-				       .kind##_value = (value) })
 
 /* Returns its id; or 0 if the wait did not begin with a raise, a queueing or a wake-up. */
 static uint64_t put_arrow(struct trace *trace, const struct kt_slice *slice)
@@ -161,8 +168,9 @@ static uint64_t put_arrow(struct trace *trace, const struct kt_slice *slice)
 	if (!known || known->time != origin.time || origin.time < trace->slices.start ||
 	    !kt_cpus_select(&trace->result->filter->cpus, known->cpu))
 		return 0;
-	put_event(trace, known->time, known->cpu, SLICES,
-		  EVENT(.type = INSTANT, trace->tails[depth], .flow_ids = ++trace->arrows));
+	put_mark(trace, known->cpu,
+		 (struct kt_perfetto_mark){ known->time, KT_PERFETTO_INSTANT, trace->tails[depth],
+					    ++trace->arrows });
 	return trace->arrows;
 }
 
@@ -173,7 +181,8 @@ static bool put_slice(void *context, const struct kt_slice *slice, uint64_t end)
 	char title[KT_TITLE_MAX];
 
 	if (end) {
-		put_event(trace, end, slice->cpu, SLICES, EVENT(.type = SLICE_END));
+		put_mark(trace, slice->cpu,
+			 (struct kt_perfetto_mark){ end, KT_PERFETTO_SLICE_END });
 		return true;
 	}
 	subject = kt_vec_reach(&trace->subjects, slice->subject);
@@ -183,16 +192,12 @@ static bool put_slice(void *context, const struct kt_slice *slice, uint64_t end)
 		*subject = (struct subject){ name_of(trace, kt_subject_name(&trace->slices,
 									    slice->subject, title)),
 					     kt_subject_class(&trace->slices, slice->subject) + 1 };
-
-	bool waited = slice->wait_ns != KT_UNKNOWN;
-	uint32_t tid = kt_subject(&trace->slices, slice->subject)->tid;
-	Perfetto__DebugAnnotation *notes[] = { ANNOTATION(TID, UINT, uint, tid),
-					       ANNOTATION(WAIT_NS, UINT, uint, slice->wait_ns) };
-
-	put_event(trace, slice->begin, slice->cpu, SLICES,
-		  EVENT(1, &subject->category, !!tid + waited, notes + !tid, SLICE_BEGIN,
-			subject->name,
-			.terminating_flow_ids = waited ? put_arrow(trace, slice) : 0));
+	put_mark(trace, slice->cpu,
+		 (struct kt_perfetto_mark){
+			 slice->begin, KT_PERFETTO_SLICE_BEGIN, subject->name,
+			 slice->wait_ns == KT_UNKNOWN ? 0 : put_arrow(trace, slice),
+			 subject->category, kt_subject(&trace->slices, slice->subject)->tid,
+			 slice->wait_ns });
 	return !trace->out_of_memory;
 }
 
@@ -241,7 +246,7 @@ static void *create(const struct kt_page *page, const struct kt_result *result, 
 					    { MILLISECOND_SHIFT, 4096, 1 << 18 },
 					    put_slice,
 					    trace };
-	put(trace, &(Perfetto__TracePacket){ HEAD(trace_packet), 0, 1, STATE_CLEARED });
+	put(trace, &(Perfetto__TracePacket){ HEAD(trace_packet), 0, 1, KT_PERFETTO_STATE_CLEARED });
 	for (size_t i = 0; i < KT_COUNT(tails); i++)
 		trace->tails[i] = name_of(trace, tails[i]);
 	for (size_t i = 0; i < KT_COUNT(annotations); i++)
@@ -284,7 +289,8 @@ static void put_counter(struct trace *trace, uint32_t cpu, int column)
 
 		if (percent != last)
 			put_event(trace, time, cpu, column,
-				  EVENT(.type = COUNTER, .n_double_counter_value = 1, &percent));
+				  EVENT(.type = KT_PERFETTO_COUNTER, .n_double_counter_value = 1,
+					&percent));
 		last = percent;
 	}
 }
@@ -343,7 +349,8 @@ static void put_sample(struct trace *trace, const struct kt_counted *counted)
 	const char *doing = kt_doing_name(trace->result->catalog, stack->doing);
 	char work[KT_TEXT_MAX];
 	Perfetto__DebugAnnotation *note =
-		ANNOTATION(WORK, STRING, string, printable(work, doing ?: ""));
+		&(Perfetto__DebugAnnotation){ HEAD(debug_annotation), KT_PERFETTO_WORK,
+					      printable(work, doing ?: "") };
 	uint32_t cpu = stack->cpu;
 
 	if (stack->doing == KT_DOING_BLOCKED || stack->event != kt_profile_first_event(profile))
@@ -358,7 +365,7 @@ static void put_sample(struct trace *trace, const struct kt_counted *counted)
 			    counted->stack + 1,
 			    strcmp(leaf->object, KT_KERNEL_OBJECT) ? MODE_USER : MODE_KERNEL }));
 	put_event(trace, counted->time, cpu, SAMPLES,
-		  EVENT(.n_debug_annotations = 1, &note, INSTANT, name_of(trace, leaf->function)));
+		  EVENT(1, &note, KT_PERFETTO_INSTANT, name_of(trace, leaf->function)));
 }
 
 static bool put_samples(struct trace *trace, struct kt_profile *profile)
@@ -391,7 +398,8 @@ static void put_losses(struct trace *trace)
 			snprintf(text, sizeof(text), "lost %" PRIu64 " (%s)", tally->lost[i],
 				 kt_loss_name(i));
 		PUT(trace, tally->end, TRACK_EVENT, track_event,
-		    EVENT(.type = INSTANT, name_of(trace, i < KT_LOSSES ? text : "cut short"), 1));
+		    EVENT(.type = KT_PERFETTO_INSTANT,
+			  name_of(trace, i < KT_LOSSES ? text : "cut short"), 1));
 	}
 }
 

@@ -14,6 +14,7 @@
 
 struct kt_timeline {
 	const struct kt_result *result;
+	uint64_t start; /* As it was given. */
 	struct kt_slices slices;
 	struct kt_outliers outliers;
 	KT_VEC(uint8_t) classes; /* By work: 0 until it is known, 1 if filtered out, or plus two. */
@@ -45,6 +46,7 @@ struct kt_timeline *kt_timeline_create(const struct kt_result *result, uint64_t 
 					       { FIRST_SHIFT, LOAD_STEPS, LOAD_CELLS },
 					       on_slice,
 					       timeline };
+	timeline->start = start;
 	timeline->stride = 1;
 	return timeline;
 }
@@ -103,7 +105,7 @@ static uint8_t class_of(const struct kt_result *result, const struct kt_span *sp
 bool kt_timeline_span(struct kt_timeline *timeline, const struct kt_span *span)
 {
 	const struct kt_result *result = timeline->result;
-	uint64_t start = MAX(timeline->slices.start, result->tally->start);
+	uint64_t start = timeline->slices.started ? timeline->slices.start : span->end;
 	uint8_t of_task = 0, *class = span->work == KT_DOING_TASK ?
 					      &of_task :
 					      kt_vec_reach(&timeline->classes, span->work);
@@ -112,8 +114,10 @@ bool kt_timeline_span(struct kt_timeline *timeline, const struct kt_span *span)
 	if (!class)
 		return false;
 	*class = *class ?: class_of(result, span);
-	if (*class < 2 || span->end < start || !kt_cpus_select(&result->filter->cpus, span->cpu))
+	if (*class < 2 || span->end < timeline->start ||
+	    !kt_cpus_select(&result->filter->cpus, span->cpu))
 		return true;
+	start = MIN(start, span->end);
 	if (KT_RARELY((span->end - start) >> timeline->heat_shift >= HEAT_COLUMNS))
 		widen_heat(timeline, span->end - start);
 	cells = timeline->heat[(span->end - start) >> timeline->heat_shift][*class - 2];

@@ -78,7 +78,7 @@ const char *ktoll_event_comm(const struct ktoll_event *event)
 		return event ? event->comm : NULL;
 	if (event->pid == -1)
 		return NULL;
-	return event->tid ? kt_tasks_comm(event->tasks, event->tid) : "swapper";
+	return event->tid ? kt_tasks_comm(event->tasks, event->tid) : KT_IDLE_COMM;
 }
 
 const char *ktoll_event_host(const struct ktoll_event *event)

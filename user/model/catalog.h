@@ -38,6 +38,7 @@ enum kt_form {
 /* The name of whatever overflowed a table. */
 #define KT_OTHER "[other]"
 #define KT_UNNAMED "[unknown]"
+#define KT_IDLE_COMM "swapper"
 #define KT_BACKLOG "[backlog]"
 
 struct kt_work {
@@ -96,6 +97,7 @@ struct kt_catalog {
 	struct kt_intern notes; /* What users should know of how the data was taken. */
 	struct kt_facts facts;
 	unsigned int lacks;
+	bool hides_addresses; /* A function that has no symbol is known by a number. */
 };
 
 void kt_catalog_deinit(struct kt_catalog *catalog);

@@ -8,7 +8,7 @@ PyObject *py_event_new(struct py_kind *kind, const struct ktoll_event *event)
 {
 	struct kt_event_extent extent = kt_event_measure(event);
 	struct py_event *self =
-		(struct py_event *)PyType_GenericAlloc(kind->class, (Py_ssize_t)extent.size);
+		PyObject_NewVar(struct py_event, kind->class, (Py_ssize_t)extent.size);
 
 	if (self) {
 		self->kind = (struct py_kind *)Py_NewRef((PyObject *)kind);
@@ -19,8 +19,11 @@ PyObject *py_event_new(struct py_kind *kind, const struct ktoll_event *event)
 
 void py_event_dealloc(PyObject *self)
 {
-	Py_DECREF(KIND_OF(self));
-	py_free(self);
+	struct py_kind *kind = KIND_OF(self);
+
+	PyObject_Free(self);
+	Py_DECREF(kind->class);
+	Py_DECREF(kind);
 }
 
 static PyObject *no_value(PyObject *self, const struct ktoll_field *field, int status)
@@ -95,11 +98,23 @@ static PyObject *value_at(PyObject *self, PyObject *index)
 
 PyObject *py_event_attribute(PyObject *self, PyObject *name)
 {
-	PyObject *index = PyDict_GetItemWithError(KIND_OF(self)->attributes, name);
+	struct py_kind *kind = KIND_OF(self);
+	struct py_recent *recent = &kind->recent[(uintptr_t)name / 16 % PY_RECENT];
 
-	return index		? value_at(self, index) :
-	       PyErr_Occurred() ? NULL :
-				  PyObject_GenericGetAttr(self, name);
+	if (KT_RARELY(recent->name != name)) {
+		PyObject *index = PyDict_GetItemWithError(kind->attributes, name),
+			 *last = recent->name;
+
+		if (!index && PyErr_Occurred())
+			return NULL;
+		*recent = (struct py_recent){
+			Py_NewRef(name),
+			index ? &kind->type->fields.at[PyLong_AsSsize_t(index)] : NULL
+		};
+		Py_XDECREF(last);
+		return py_event_attribute(self, name);
+	}
+	return recent->field ? value_of(self, recent->field) : PyObject_GenericGetAttr(self, name);
 }
 
 PyObject *py_event_item(PyObject *self, PyObject *name)

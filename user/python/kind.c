@@ -52,6 +52,8 @@ static void dealloc(PyObject *self)
 	Py_XDECREF(kind->title);
 	Py_XDECREF(kind->fields);
 	Py_XDECREF(kind->attributes);
+	for (int i = 0; i < PY_RECENT; i++)
+		Py_XDECREF(kind->recent[i].name);
 	py_free(self);
 }
 

@@ -122,6 +122,7 @@ static void release(void *module)
 static const PyMethodDef functions[] = {
 	{ "bucket_floor", bucket_floor, METH_O,
 	  "The least duration in that bucket of a histogram, in nanoseconds." },
+	{ "record_class", py_record_class, METH_VARARGS, "A subclass of a Record, with no dict." },
 	{ "open_event", py_open_event, METH_VARARGS,
 	  "perf_event_open() of an attr, a thread and a CPU." },
 	{ "tracepoint_id", py_tracepoint, METH_VARARGS, "The id of system:name, or -1." },

@@ -18,6 +18,8 @@ struct py_state {
 	PyTypeObject *rings;
 };
 
+#define PY_RECENT 31
+
 /* An event type, as Python sees it. */
 struct py_kind {
 	PyObject base;
@@ -26,6 +28,11 @@ struct py_kind {
 	PyObject *title;
 	PyObject *fields; /* From names to indexes. */
 	PyObject *attributes; /* Those of them that are attributes too. */
+	/* Names that were asked for as attributes, by their addresses. Each holds a reference. */
+	struct py_recent {
+		PyObject *name;
+		const struct ktoll_field *field; /* NULL if it is no field. */
+	} recent[PY_RECENT];
 	bool is_perfs; /* Values are as perf's module gives them. */
 };
 
@@ -71,6 +78,10 @@ PyObject *py_event_attribute(PyObject *self, PyObject *name);
 PyObject *py_event_item(PyObject *self, PyObject *name);
 void py_event_dealloc(PyObject *self);
 
+/* Whether it is Record, or a subclass with the same layout. */
+bool py_check_class(const struct py_state *state, PyObject *class);
+
+PyObject *py_record_class(PyObject *module, PyObject *arguments);
 PyObject *py_open_event(PyObject *module, PyObject *arguments);
 PyObject *py_tracepoint(PyObject *module, PyObject *arguments);
 PyObject *py_list_cpus(PyObject *module, PyObject *arguments);

@@ -110,3 +110,26 @@ const PyType_Spec py_record_spec = {
 			 { Py_tp_getset, (void *)attributes },
 			 { 0 } },
 };
+
+PyObject *py_record_class(PyObject *module, PyObject *arguments)
+{
+	const struct py_state *state = PyModule_GetState(module);
+	PyType_Spec spec = { .flags = Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+			     .slots = (PyType_Slot[]){ { Py_tp_dealloc, py_event_dealloc },
+						       { 0 } } };
+	PyObject *base;
+
+	return PyArg_ParseTuple(arguments, "sO", &spec.name, &base) && py_check_class(state, base) ?
+		       PyType_FromSpecWithBases(&spec, base) :
+		       NULL;
+}
+
+bool py_check_class(const struct py_state *state, PyObject *class)
+{
+	if (class && PyType_Check(class) &&
+	    PyType_IsSubtype((PyTypeObject *)class, state->record) &&
+	    PyType_GetSlot((PyTypeObject *)class, Py_tp_dealloc) == py_event_dealloc)
+		return true;
+	PyErr_SetString(PyExc_TypeError, "the classes of events must come from record_class()");
+	return false;
+}

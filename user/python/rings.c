@@ -147,10 +147,8 @@ static bool add_kind(struct rings *rings, const struct py_state *state,
 	PyObject *class = PyDict_GetItemString(classes, type->event ? "sample" : type->name) ?:
 				  PyDict_GetItemString(classes, "unknown");
 
-	if (class && PyType_Check(class) && PyType_IsSubtype((PyTypeObject *)class, state->record))
-		return py_append(rings->kinds, py_kind_new(state, type, (PyTypeObject *)class));
-	PyErr_SetString(PyExc_TypeError, "the classes of events must be Records");
-	return false;
+	return py_check_class(state, class) &&
+	       py_append(rings->kinds, py_kind_new(state, type, (PyTypeObject *)class));
 }
 
 static void clear(struct rings *rings)
@@ -264,10 +262,7 @@ static PyObject *take(struct rings *rings, struct kt_ring *ring)
 		return NULL;
 	kt_event_of_record(&event, rings->schema, number_of(rings, record), (const char *)record, 0,
 			   NULL);
-	/* An allocation can run the collector, and so any code. */
-	rings->is_reading = true;
 	made = py_event_new((struct py_kind *)PyList_GetItem(rings->kinds, event.type->id), &event);
-	rings->is_reading = false;
 	kt_ring_end(ring);
 	return made;
 }

@@ -25,7 +25,11 @@ uint32_t kt_taps_function(struct kt_taps *taps, enum kt_form form, uint64_t addr
 	char name[24];
 
 	if (known && (!*known || taps->catalog->works.at[*known - 1].function != address)) {
-		snprintf(name, sizeof(name), "0x%" PRIx64, address);
+		if (taps->catalog->hides_addresses)
+			snprintf(name, sizeof(name), "[unknown %u]",
+				 (uint32_t)taps->functions.count);
+		else
+			snprintf(name, sizeof(name), "0x%" PRIx64, address);
 		*known = 1 + kt_catalog_add_work(taps->catalog,
 						 &(struct kt_work){ form, KT_NONE, address, name });
 	}

@@ -54,9 +54,10 @@ static uint32_t group_of(struct kt_groups *groups, const struct kt_stack *stack)
 
 	if (by & KT_BY_CGROUP) {
 		struct kt_cgroup_label cgroup = kt_label_cgroup(catalog, stack->cgroup);
+		const char *none = strcmp(stack->comm, KT_IDLE_COMM) ? KT_UNNAMED : "[idle]";
 
-		group.cgroup = cgroup.path ?: KT_UNNAMED;
-		group.cgroup_name = cgroup.name ?: KT_UNNAMED;
+		group.cgroup = cgroup.path ?: none;
+		group.cgroup_name = cgroup.name ?: none;
 	}
 	return by & KT_BY_WORK && !group.work ? KT_NONE :
 						kt_intern(&groups->all, &group, sizeof(group));

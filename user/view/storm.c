@@ -126,7 +126,7 @@ static void print_storm(const struct kt_page *page, const struct kt_result *resu
 		 storm->is_unhandled ? "went unhandled, and " : "", storm->peak_percent,
 		 storm->cpu);
 	if (page->format == KT_FORMAT_HTML) {
-		fputs("<details class=storm>", page->out);
+		fprintf(page->out, "<details class=storm%s>", number == 1 ? " open" : "");
 		kt_html_element(page->out, "summary", heading);
 	} else {
 		kt_print_heading(page, heading);

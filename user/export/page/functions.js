@@ -70,5 +70,5 @@ function listFunctions()
 		['TOTAL', line => line.share, percent]
 	]);
 	$('more-functions').textContent = lines.length > FUNCTIONS ? `${count(lines.length - FUNCTIONS)} more; search to see them.` : '';
-	chooseFunction(totals.has(chosenFunction) ? chosenFunction : lines[0]?.name);
+	chooseFunction(lines.some(line => line.name === chosenFunction) ? chosenFunction : lines[0]?.name);
 }
