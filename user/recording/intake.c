@@ -143,23 +143,43 @@ static bool take_edge(struct kt_recording *recording, const struct kt_attr *attr
 	       kt_no_memory(error);
 }
 
-static void add_shortcut(struct kt_recording *recording, const struct kt_attr *attr,
-			 const char *bytes, size_t size)
+KT_INLINE bool hold(struct kt_recording *recording, const struct kt_attr *attr, const char *bytes,
+		    size_t size, uint64_t time)
 {
-	const struct kt_tap *tap = &recording->taps.by_attr.at[attr->number];
+	struct kt_event *place;
+
+	if (!recording->plan.records || time < recording->plan.start)
+		return true;
+	bytes = kt_shelf_put(&recording->shelf, bytes, size, time);
+	place = bytes ? kt_merge_place(&recording->merge, time) : NULL;
+	if (place)
+		*place = (struct kt_event){ time, KT_NO_CPU, KT_EVENT_HELD, .arg = attr->number,
+					    .id = (uintptr_t)bytes };
+	return place;
+}
+
+static void add_shortcut(struct kt_recording *recording, const struct kt_attr *attr,
+			 const struct kt_tap *tap, const char *bytes, size_t size)
+{
 	size_t id_at = recording->file->attrs.none.codec.id_at;
 	const struct kt_codec *codec = &attr->codec;
 	uint8_t raw_at = codec->varying_at + sizeof(uint32_t);
 	uint64_t id;
 
 	if (codec->swap || recording->taps.swap || !id_at || id_at + 8 > size || !codec->pid_at ||
+	    !codec->time_at || !codec->cpu_at ||
 	    codec->attr.sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN))
 		return;
 	id = kt_load(bytes + id_at, 8, false);
-	recording->shortcuts[id % KT_RECENT_IDS] = (struct kt_shortcut){
-		id,    tap, raw_at + tap->least_size, codec->time_at, codec->cpu_at, codec->pid_at,
-		raw_at
-	};
+	recording->shortcuts[id % KT_RECENT_IDS] =
+		(struct kt_shortcut){ id,
+				      tap,
+				      attr,
+				      tap ? raw_at + tap->least_size : codec->varying_at,
+				      codec->time_at,
+				      codec->cpu_at,
+				      codec->pid_at,
+				      raw_at };
 }
 
 /* Takes the samples that come next and have a shortcut, which in a storm is nearly all. */
@@ -177,8 +197,8 @@ static bool take_shortcuts(struct kt_recording *recording, struct kt_window *win
 		uint32_t cpu;
 
 		size = kt_record_size(at, false);
-		if (kt_record_type(at, false) != PERF_RECORD_SAMPLE || cut->id != id || !cut->tap ||
-		    size < cut->least_size || size > (size_t)(end - at))
+		if (kt_record_type(at, false) != PERF_RECORD_SAMPLE || cut->id != id ||
+		    !cut->attr || size < cut->least_size || size > (size_t)(end - at))
 			break;
 		time = kt_load(at + cut->time_at, 8, false);
 		cpu = kt_load(at + cut->cpu_at, 4, false);
@@ -186,9 +206,11 @@ static bool take_shortcuts(struct kt_recording *recording, struct kt_window *win
 			break;
 		first = MIN(first, time);
 		last = MAX(last, time);
-		ok = kt_taps_add(&recording->taps, cut->tap,
-				 (struct kt_bytes){ at + cut->raw_at, size - cut->raw_at }, false,
-				 time, cpu, kt_load(at + cut->pid_at, 8, false));
+		ok = cut->tap ?
+			     kt_taps_add(&recording->taps, cut->tap,
+					 (struct kt_bytes){ at + cut->raw_at, size - cut->raw_at },
+					 false, time, cpu, kt_load(at + cut->pid_at, 8, false)) :
+			     hold(recording, cut->attr, at, size, time);
 	}
 	recording->order.held_bytes += at - window->buffer.at - window->taken;
 	window->taken = at - window->buffer.at;
@@ -198,21 +220,6 @@ static bool take_shortcuts(struct kt_recording *recording, struct kt_window *win
 	return ok;
 }
 
-KT_INLINE bool hold(struct kt_recording *recording, const struct kt_attr *attr, const char *bytes,
-		    size_t size, uint64_t time)
-{
-	struct kt_event *place;
-
-	if (!recording->plan.records || time < recording->plan.start)
-		return true;
-	bytes = kt_shelf_put(&recording->shelf, bytes, size, time);
-	place = bytes ? kt_merge_place(&recording->merge, time) : NULL;
-	if (place)
-		*place = (struct kt_event){ time, KT_NO_CPU, KT_EVENT_HELD, .arg = attr->number,
-					    .id = (uintptr_t)bytes };
-	return place;
-}
-
 static bool take_parts(struct kt_recording *recording, const struct kt_attr *attr,
 		       const char *bytes, size_t size, uint64_t time, struct kt_error *error)
 {
@@ -220,10 +227,12 @@ static bool take_parts(struct kt_recording *recording, const struct kt_attr *att
 	const struct kt_tap *tap = recording->own ? NULL :
 						    &recording->taps.by_attr.at[attr->number];
 
+	if (tap && !tap->on && !sampled && recording->plan.records && !recording->in_file_order)
+		add_shortcut(recording, attr, NULL, bytes, size);
 	if (!tap || !tap->on || !time)
 		return !sampled || take_whole_sample(recording, attr, bytes, error);
 	if (!sampled && !recording->plan.records)
-		add_shortcut(recording, attr, bytes, size);
+		add_shortcut(recording, attr, tap, bytes, size);
 	/* A tracepoint's own sample goes inside the span that it begins or ends. */
 	return (!sampled || !tap->ends || take_whole_sample(recording, attr, bytes, error)) &&
 	       take_edge(recording, attr, bytes, size, time, error) &&

@@ -9,10 +9,12 @@
 #include "recording/shelf.h"
 #include "recording/source.h"
 
-/* An event whose samples give just an edge, and have all that takes at fixed offsets. */
+/* An event whose samples give just an edge, or are just held, and have all that takes at fixed
+ * offsets. */
 struct kt_shortcut {
 	uint64_t id;
-	const struct kt_tap *tap;
+	const struct kt_tap *tap; /* NULL if they are held. */
+	const struct kt_attr *attr;
 	uint32_t least_size;
 	uint8_t time_at, cpu_at, pid_at, raw_at;
 };

@@ -54,47 +54,67 @@ function loadAt(sums, kind, time)
 	return (sums[at] + (place - step) * (sums[at + LOADS.length] - sums[at])) * data.load_ns;
 }
 
-// Kernel work lies at the bottom, where a little of it still shows.
+// Kernel work lies at the bottom, where a little of it still shows. Paths would be far slower.
 function drawLoad({ pen, width, colours }, track, ns)
 {
-	const tops = new Float32Array(width).fill(track.top + LOAD - 2);
+	const sums = new Float32Array(width + 1), bottom = track.top + LOAD - 2, tops = new Int32Array(width + 1);
 
 	for (let kind = LOADS.length; kind--;) {
+		let before = loadAt(track.load, kind, state.from), left = GUTTER, from = 0, to = 0;
+
 		pen.fillStyle = colours[LOADS[kind]];
 		pen.globalAlpha = kind ? 1 : 0.45;
-		pen.beginPath();
-		for (let x = GUTTER, before = loadAt(track.load, kind, state.from); x < width; x++) {
-			const after = loadAt(track.load, kind, state.from + (x + 1 - GUTTER) * ns);
-			const height = (after - before) / ns * (LOAD - 4);
+		for (let x = GUTTER; x <= width; x++) {
+			const after = loadAt(track.load, kind, state.from + (x + 1 - GUTTER) * ns), under = tops[x];
 
-			if (height > 0.02)
-				pen.rect(x, tops[x] -= height, 1, height);
+			sums[x] += (after - before) / ns * (LOAD - 4);
+			tops[x] = sums[x] + 0.7;
 			before = after;
+			if (under === from && tops[x] === to && x < width)
+				continue;
+			if (to > from)
+				pen.fillRect(left, bottom - to, x - left, to - from);
+			[left, from, to] = [x, under, tops[x]];
 		}
-		pen.fill();
 	}
 }
 
-// Slices that end within a pixel that is drawn already are passed over, and such a pixel is paler.
+// Slices that end within a pixel that is drawn already are passed over. Those under a pixel are
+// paler, and neighbours among them are drawn as one.
 function drawLane({ pen, width, colours }, lane, ns)
 {
+	let colour = null, runStart = 0, runEnd = 0;
+	const endRun = () => {
+		pen.globalAlpha = 0.5;
+		if (runEnd > runStart)
+			pen.fillRect(runStart, lane.top, runEnd - runStart, LANE - 1);
+		pen.globalAlpha = 1;
+		runStart = runEnd;
+	};
+
 	for (let i = firstWhere(0, lane.count, i => lane.ends[i] >= state.from); i < lane.count && lane.begins[i] <= state.to;) {
 		const subject = subjects[lane.subjects[i]];
 		const left = Math.max(GUTTER + (lane.begins[i] - state.from) / ns, GUTTER);
 		const right = Math.min(GUTTER + (lane.ends[i] - state.from) / ns, width);
-		const drawn = state.from + (Math.floor(right) + 1 - GUTTER) * ns;
+		const x = Math.floor(left), drawn = state.from + (Math.floor(right) + 1 - GUTTER) * ns;
 
-		pen.fillStyle = colours[subject.class];
-		pen.globalAlpha = right - left < 1 ? 0.5 : 1;
-		if (right - left < 1)
-			pen.fillRect(Math.floor(left), lane.top, 1, LANE - 1);
-		else
-			pen.fillRect(left, lane.top, right - left - (right - left > 3) * 0.6, LANE - 1);
-		if (right - left > 20)
+		if (colour !== colours[subject.class] || x > runEnd) {
+			endRun();
+			runStart = x;
+		}
+		if (colour !== colours[subject.class])
+			pen.fillStyle = colour = colours[subject.class];
+		runEnd = right - left < 1 ? x + 1 : x;
+		if (right - left >= 1)
+			pen.fillRect(x, lane.top, Math.floor(right) - x - (right - left > 4), LANE - 1);
+		if (right - left > 24) {
+			endRun();
 			writeInside(pen, subject.name, left, lane.top + LANE / 2, right - left);
+			colour = null;
+		}
 		i = firstWhere(i + 1, lane.count, i => lane.ends[i] >= drawn);
 	}
-	pen.globalAlpha = 1;
+	endRun();
 }
 
 function drawSamples({ pen, colours }, { samples, ticksTop }, ns)
@@ -104,7 +124,7 @@ function drawSamples({ pen, colours }, { samples, ticksTop }, ns)
 
 		pen.fillStyle = colours[classOfWork(samples[i].stack.group.work)] ?? colours.rule;
 		pen.fillRect(GUTTER + x - 1, ticksTop + 2, 2, TICKS - 2);
-		i = firstWhere(i + 1, samples.length, i => samples[i].time >= state.from + (x + 2) * ns);
+		i = firstWhere(i + 1, samples.length, i => samples[i].time >= state.from + (x + 3) * ns);
 	}
 }
 
@@ -117,7 +137,7 @@ function drawTrack(canvas, track, ns)
 	pen.fillRect(0, track.top, width, 1);
 	pen.fillStyle = colours.ink;
 	pen.font = `bold ${FONT}`;
-	pen.fillText(track.cpu < 0 ? 'any CPU' : `CPU ${track.cpu}`, 0, track.top + LOAD / 2);
+	pen.fillText(track.cpu < 0 ? 'any CPU' : `CPU ${track.cpu}`, 4, track.top + LOAD / 2);
 	pen.font = FONT;
 	pen.fillStyle = colours.faint;
 	track.lanes.forEach(lane => pen.fillText(DEPTHS[lane.depth] ?? 'irq', 6, lane.top + LANE / 2));
@@ -125,8 +145,8 @@ function drawTrack(canvas, track, ns)
 		pen.fillText('samples', 6, track.ticksTop + TICKS / 2 + 2);
 	if (track.load)
 		drawLoad(canvas, track, ns);
-	track.lanes.forEach(lane => drawLane(canvas, lane, ns));
 	pen.globalAlpha = 1;
+	track.lanes.forEach(lane => drawLane(canvas, lane, ns));
 	drawSamples(canvas, track, ns);
 }
 
