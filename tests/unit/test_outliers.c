@@ -33,10 +33,10 @@ static void the_longest_the_latest_and_the_rare_stay(void **state)
 		bool is_rare = i % 100000 == 7;
 
 		add(&outliers, i, is_rare ? RARE : COMMON, KT_DEPTH_SOFTIRQ,
-		    is_rare	 ? 1 :
+		    is_rare	? 1 :
 		    i == 900000 ? 9000 :
-		    i == 12	 ? 8000 :
-				   1000 + random_below(&seed, 1000),
+		    i == 12	? 8000 :
+				  1000 + random_below(&seed, 1000),
 		    i == 1234567 ? 5000 : 100);
 	}
 	require(kt_outliers_finish(&outliers));
