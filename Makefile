@@ -10,6 +10,8 @@ PYTHON ?= /usr/bin/python3
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 CFLAGS ?= -O2 -g
 FUZZ_SECONDS ?= 60
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
@@ -28,6 +30,8 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -Iuser -I$(BUILD) -I$(BUILD)/user \
 	$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES))
 KT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
+# Debian's libdw.pc does not name all that libdw.a needs.
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lbz2 -liberty -lm -pthread
 LIB_LIBS = $(shell $(PKG_CONFIG) --libs $(LIB_LIBRARIES)) -lm -pthread
 PYTHON_CFLAGS = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 # Version 2 of the instruction set has no 32-bit jumps, on which old verifiers lose track of bounds.
@@ -46,18 +50,22 @@ LOAD := $(call objects,$(wildcard tools/load/*.c))
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
-.PHONY: all python install programs guest-programs demo test test-guests fuzz bench lint format clean
+.PHONY: all python install deb programs guest-programs demo test test-guests fuzz bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
+ifeq ($(STATIC),1)
+all: $(BUILD)/static/ktoll
+else
 all: $(BUILD)/ktoll $(BUILD)/libktoll.so $(BUILD)/libktoll.a
+endif
 
 python: $(BUILD)/python/ktoll/_core.abi3.so $(PACKAGE)
 
 programs: all python guest-programs
 
 guest-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/builds/other \
-	$(BUILD)/ktoll-rewrite $(C_TESTS)
+	$(BUILD)/ktoll-rewrite $(BUILD)/static/ktoll $(C_TESTS)
 
 vpath %.bpf.c bpf tools/floor
 
@@ -99,6 +107,12 @@ $(BUILD)/core.a: $(CORE)
 $(BUILD)/ktoll: $(CLI) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
 
+# libevent can look up names, for which a static glibc needs shared libraries. ktoll never does.
+NO_LOOKUPS := $(foreach name,getaddrinfo getprotobynumber getservbyname,-Wl,--defsym=$(name)=abort)
+$(BUILD)/static/ktoll: $(CLI) $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections $(NO_LOOKUPS) $^ $(STATIC_LIBS) -o $@
+
 SHARE = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,--as-needed,--exclude-libs=libiberty.a
 $(BUILD)/$(SONAME): $(LIB) $(BUILD)/core.a user/lib/libktoll.map
 	$(SHARE) -Wl,-soname,$(SONAME),--version-script=$(lastword $^) $(filter-out %.map,$^) \
@@ -121,8 +135,26 @@ $(BUILD)/python/ktoll/_core.abi3.so: $(BINDING) $(BUILD)/core.a
 $(PACKAGE): $(BUILD)/%: user/%
 	install -Dm644 $< $@
 
+# A cross build names a ktoll that runs here, which writes the manual pages.
+NATIVE ?= $(BUILD)/ktoll
+$(BUILD)/man/ktoll.1: $(NATIVE)
+	@mkdir -p $(@D)
+	for command in $$($< __complete '' | cut -f1); do \
+		$< $$command --man >$(@D)/ktoll-$$command.1 || exit; done
+	$< --man >$@
+
+ifeq ($(STATIC),1)
 install: all
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/static/ktoll
+else
+install: all $(BUILD)/man/ktoll.1
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/ktoll
+	install -Dm644 -t $(DESTDIR)$(DATADIR)/man/man1 $(BUILD)/man/*.1
+	install -Dm644 -t $(DESTDIR)$(DATADIR)/doc/ktoll README.md CHANGELOG.md LICENSE
+	install -Dm644 -t $(DESTDIR)$(DATADIR)/doc/ktoll/docs docs/*
+	install -Dm644 -t $(DESTDIR)$(DATADIR)/doc/ktoll/deploy deploy/*
+	install -Dm644 tools/package/ktoll.bash $(DESTDIR)$(DATADIR)/bash-completion/completions/ktoll
+	install -Dm644 -t $(DESTDIR)$(ZSHDIR) tools/package/_ktoll
 	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/ktoll include/ktoll/*.h
 	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/$(SONAME) $(BUILD)/libktoll.a
 	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libktoll.so
@@ -131,6 +163,14 @@ install: all
 		-e 's|@LIBS@|$(shell $(PKG_CONFIG) --static --libs $(LIB_LIBRARIES)) -lm -pthread|' \
 		user/lib/ktoll.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/ktoll.pc
 	chmod 644 $(DESTDIR)$(LIBDIR)/pkgconfig/ktoll.pc
+endif
+
+deb:
+	@tools/install-deps build deb
+	$(RM) -r $(BUILD)/deb
+	$(MAKE) $(JOBS) -s install STATIC= DESTDIR=$(BUILD)/deb/debian/ktoll PREFIX=/usr \
+		LIBDIR=/usr/lib/$(TRIPLET) ZSHDIR=/usr/share/zsh/vendor-completions
+	tools/package/deb $(BUILD)/deb $(VERSION)
 
 $(LOAD): OWN_CFLAGS := -Wno-unused-parameter -fno-omit-frame-pointer -fno-optimize-sibling-calls
 $(BUILD)/ktoll-load: $(LOAD)

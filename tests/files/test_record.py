@@ -52,7 +52,7 @@ class Record(Case):
         self.assertEqual(recorder.wait(30), 0)
         window = ",".join(f"{live['start_ns'] + ns}ns" for ns in (0, live["duration_ns"]))
         recorded = self.page("top", "-i", "perf.data", "--time", window)["tasks"]
-        busy = [task for task in live["tasks"] if task["runs"] > 10000]
+        busy = [task for task in live["tasks"] if task["comm"] == "pipe"]
         self.assertEqual(len(busy), 2)
         for task in busy:
             same = self.row(recorded, tid=task["tid"])

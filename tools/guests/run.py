@@ -31,7 +31,7 @@ EMULATION = ["-accel", "tcg,thread=single"]
 # timer interrupts of the others. Other tests get a boot of their own, on the host's clock.
 COUNTED_CLOCK = ["-icount", "shift=2,sleep=off"]
 ON_COUNTED_CLOCK = {"interrupts", "work", "recording", "profiles", "large", "runtimes",
-                    "containers", "storms"}
+                    "containers", "storms", "recipes"}
 # These spin, with no pause, while the next CPU starts. The guest's init starts the others instead.
 STARVED_AT_BOOT = {"5.10", "6.1"}
 CONSOLES = {"amd64": "console=ttyS0 tsc=reliable", "arm64": "console=ttyAMA0"}
@@ -65,6 +65,7 @@ GUESTS = [
           "KTOLL_CGROUP_V1=hybrid cgroup_disable=cpuset,memory", extras=("crun",)),
     Guest("serve", "6.12", "serve", extras=("crun", "prometheus", "deploy")),
     Guest("flight", "6.12", "flight"),
+    Guest("recipes", "6.12", "recipes", extras=("crun", "docs")),
 ]
 
 

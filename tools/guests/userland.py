@@ -10,7 +10,7 @@ from kernels import BOOKWORM, CROSS
 
 ARM64_PACKAGES = """libbpf-dev libbpf1 libelf-dev libelf1 libdw-dev libdw1 libjansson-dev
     libjansson4 libcmocka-dev libcmocka0 zlib1g zlib1g-dev libzstd1 libzstd-dev liblzma5
-    libbz2-1.0 liblzma-dev libiberty-dev libevent-dev libevent-core-2.1-7
+    libbz2-1.0 libbz2-dev liblzma-dev libiberty-dev libevent-dev libevent-core-2.1-7
     libevent-extra-2.1-7 libprotobuf-c-dev libprotobuf-c1 libncurses-dev libncursesw6
     libtinfo6""".split()
 # What only some guests get, on amd64: programs, and the packages that they come in.
@@ -34,11 +34,11 @@ def fetch_sysroot(cache: Path, name: str, arch: str, packages: list[str]) -> Pat
 def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     """Builds for arm64, and returns the folders of the libraries."""
     folders = [sysroot / "usr/lib/aarch64-linux-gnu", sysroot / "lib/aarch64-linux-gnu"]
+    libraries = ("-lbpf -ldw -lelf -ljansson -lzstd -lz -llzma -levent_extra -levent_core -liberty "
+                 "-lprotobuf-c -lncursesw -ltinfo -lm -pthread")
     run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
-        f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true",
-        "KT_LIBS=-lbpf -lelf -ldw -ljansson -lzstd -lz -llzma -levent_extra -levent_core -liberty "
-        "-lprotobuf-c -lncursesw -ltinfo -lm -pthread",
-        f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
+        f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true", f"KT_LIBS={libraries}",
+        f"STATIC_LIBS={libraries} -lbz2", f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
         f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "guest-programs")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]
 
@@ -66,6 +66,7 @@ def make_root(top: Path, build: Path, cache: Path, arch: str) -> Path:
     for source in (*top.glob("tests/live/test_*.c"), *top.glob("tests/guest/test_*.c")):
         copy_program(build / source.relative_to(top).with_suffix(""),
                      root / "tests" / source.stem.removeprefix("test_"), root, folders)
+    shutil.copy(build / "static/ktoll", root / "bin/ktoll-static")
     shutil.copytree(build / "builds", root / "builds")
     (root / "lib64").symlink_to("lib")
     shutil.copytree("/usr/lib/locale/C.utf8", root / "usr/lib/locale/C.utf8")

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/planted.h"
 #include "base/util.h"
 
 #define DISK_RESERVE_MAX (64ULL * 1024 * 1024)
@@ -53,6 +54,8 @@ bool kt_output_open(struct kt_output *output, const char *path, bool is_text,
 	output->is_pipe = kt_output_is_pipe(path);
 	if (given >= 0)
 		output->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
+	else if (!kt_check_not_planted(path, error))
+		return false;
 	else if (is_special_link(path))
 		return kt_fail(error,
 			       "%s is a link to something other than a file; name that itself",
@@ -60,7 +63,7 @@ bool kt_output_open(struct kt_output *output, const char *path, bool is_text,
 	else if (output->is_pipe && !stat(path, &status) && S_ISBLK(status.st_mode))
 		return kt_fail(error, "%s is a disk; name a file", path);
 	else if (output->is_pipe)
-		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
+		output->fd = kt_open_unplanted(path, O_WRONLY | O_NOFOLLOW, error);
 	else if (asprintf(&output->temporary, "%s.XXXXXX", path) >= 0)
 		output->fd = mkostemp(output->temporary, O_CLOEXEC);
 	else

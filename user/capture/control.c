@@ -6,10 +6,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/planted.h"
 #include "base/util.h"
 
 static bool open_end(int *fd, bool is_fifo, const char *name, struct kt_error *error)
 {
+	struct kt_error why;
 	struct stat status;
 	char *end;
 	long number = strtol(name, &end, 10);
@@ -23,8 +25,11 @@ static bool open_end(int *fd, bool is_fifo, const char *name, struct kt_error *e
 	if (stat(name, &status) || !S_ISFIFO(status.st_mode))
 		return kt_fail(error, "%.200s is not a FIFO; make it with mkfifo", name);
 	/* With a writer of our own, it does not end when one of the user's does. */
-	*fd = open(name, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	return *fd >= 0 || kt_fail(error, "cannot open %.200s: %m", name);
+	*fd = kt_open_unplanted(name, O_RDWR | O_NONBLOCK, &why);
+	if (*fd < 0)
+		return kt_fail(error, "cannot open %.150s: %.300s", name, why.text);
+	return (!fstat(*fd, &status) && S_ISFIFO(status.st_mode)) ||
+	       kt_fail(error, "%.200s is no longer a FIFO", name);
 }
 
 bool kt_control_open(struct kt_control *control, const char *where, struct kt_error *error)

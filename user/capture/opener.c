@@ -42,10 +42,14 @@ static bool ask_for_less(const struct kt_spec *spec, struct perf_event_attr *att
 			 int code)
 {
 	bool misfit = code == EINVAL || code == EOPNOTSUPP;
+	bool denied = code == EACCES || code == EPERM;
 
-	if ((code == EACCES || code == EPERM) && task != KT_ANY_TASK && !attr->exclude_kernel &&
-	    !spec->chose_rings && !spec->is_off_cpu && !spec->tracepoint)
+	if (denied && task != KT_ANY_TASK && !attr->exclude_kernel && !spec->chose_rings &&
+	    !spec->is_off_cpu && !spec->tracepoint)
 		attr->exclude_kernel = attr->exclude_hv = true;
+	/* Some kernels, such as 7.3, deny call chains that do not leave out the kernel too. */
+	else if (denied && attr->exclude_kernel && !attr->exclude_callchain_kernel)
+		attr->exclude_callchain_kernel = true;
 	else if (misfit && spec->most_precise && attr->precise_ip)
 		attr->precise_ip--;
 	else if (code == EINVAL && attr->read_format & PERF_FORMAT_LOST)

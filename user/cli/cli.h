@@ -59,6 +59,7 @@ struct cli_request {
 	const struct cli_command *command;
 	char **argv; /* Of the program to run, or NULL. */
 	bool help;
+	bool manual;
 	bool version;
 	bool verbose;
 	bool live;
@@ -115,6 +116,7 @@ struct cli_command {
 	const char *name;
 	const char *job;
 	const char *example;
+	const char *topic; /* Its page in docs/, if that is not "commands". */
 	const char *words; /* What may follow it besides options, or NULL. */
 	unsigned int groups;
 	unsigned int classes; /* When -k is not given. */

@@ -150,6 +150,7 @@ const struct cli_command cli_doctor = {
 	.name = "doctor",
 	.job = "what this host allows, and the fix for what it does not",
 	.example = "sudo ktoll doctor",
+	.topic = "kernels",
 	.groups = CLI_JSON,
 	.run = run,
 };

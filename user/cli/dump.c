@@ -34,6 +34,7 @@ const struct cli_command cli_dump = {
 	.name = "dump",
 	.job = "a recording's header and records, as they lie in the file",
 	.example = "ktoll dump -i perf.data --stats",
+	.topic = "recordings",
 	.groups = CLI_INPUT | CLI_DUMP | CLI_JSON,
 	.run = run,
 };

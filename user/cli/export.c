@@ -160,6 +160,7 @@ const struct cli_command cli_export = {
 	.name = "export",
 	.job = "a page for the browser, or a file for Perfetto, pprof or perf",
 	.example = "ktoll export --format html -i storm.data -o storm.html",
+	.topic = "pictures",
 	.groups = CLI_TRACE | CLI_INPUT | CLI_WINDOW | CLI_THREADS | CLI_NAMES | CLI_ROWS |
 		  CLI_SAMPLES | CLI_OUTPUT | CLI_EXPORT,
 	.classes = KT_BIT(KT_CLASSES) - 1,

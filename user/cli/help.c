@@ -3,26 +3,48 @@
 
 static void print_commands(FILE *out)
 {
-	fputs("ktoll shows the toll that the kernel takes from each CPU.\n\n"
-	      "Usage: ktoll COMMAND [OPTIONS] [-- PROGRAM [ARGUMENTS]]\n\n",
-	      out);
+	fputs("ktoll shows " CLI_JOB ".\n\nUsage: ktoll " CLI_USAGE_LINE "\n\n", out);
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
 		fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->job);
-	fputs("\nA view traces for -d SECONDS, until Ctrl-C with -b, or while a program runs.\n"
-	      "With -i FILE it reads a recording: ktoll's, perf's, hiperf's or simpleperf's.\n"
-	      "ktoll COMMAND --help lists a command's options.\n\n"
+	fputs("\n" CLI_SOURCES "\nktoll COMMAND --help lists a command's options.\n\n"
 	      "Start with: sudo ktoll summary -d 5\n",
 	      out);
 }
 
-static void print_option(FILE *out, const struct cli_option *option)
+const struct cli_option *cli_next_option(const struct cli_option *after,
+					 const struct cli_command *command)
 {
-	char spelling[64];
+	for (const struct cli_option *option = after ? after + 1 : cli_options; option->name;
+	     option++)
+		if (option->help && (!command || option->group & (command->groups | CLI_ANY)))
+			return option;
+	return NULL;
+}
 
-	snprintf(spelling, sizeof(spelling), "%c%c%c --%s %s", option->letter ? '-' : ' ',
+const char *cli_spell(const struct cli_option *option, char out[CLI_CHOICES_MAX])
+{
+	snprintf(out, CLI_CHOICES_MAX, "%c%c%c --%s%s%s", option->letter ? '-' : ' ',
 		 option->letter ? option->letter : ' ', option->letter ? ',' : ' ', option->name,
-		 option->value ? option->value : "");
-	fprintf(out, "  %-27s%s\n", spelling, option->help);
+		 option->value ? " " : "", option->value ?: "");
+	return out;
+}
+
+const char *cli_usage(const struct cli_command *command, char out[CLI_CHOICES_MAX])
+{
+	snprintf(out, CLI_CHOICES_MAX, "[OPTIONS]%s%s", command->words ?: "",
+		 command->groups & CLI_TRACE ? " [-- COMMAND [ARGUMENTS]]" : "");
+	return out;
+}
+
+const char *cli_option_choices(const struct cli_command *command, const struct cli_option *option,
+			       char out[CLI_CHOICES_MAX])
+{
+	if (command && option->take == cli_take_sort)
+		return cli_sort_choices(command, out);
+	if (command && option->take == cli_take_by)
+		return cli_by_choices(command, out);
+	snprintf(out, CLI_CHOICES_MAX, "%s", option->choices ?: "");
+	return out;
 }
 
 /* Breaks the text at its blanks, to fit. */
@@ -46,12 +68,10 @@ void cli_print_help(FILE *out, const struct cli_command *command)
 		print_commands(out);
 		return;
 	}
-	fprintf(out, "ktoll %s: %s\n\nUsage: ktoll %s [OPTIONS]%s%s\n\n", command->name,
-		command->job, command->name, command->words ?: "",
-		command->groups & CLI_TRACE ? " [-- COMMAND [ARGUMENTS]]" : "");
-	for (const struct cli_option *option = cli_options; option->name; option++)
-		if (option->help && option->group & (command->groups | CLI_ANY))
-			print_option(out, option);
+	fprintf(out, "ktoll %s: %s\n\nUsage: ktoll %s %s\n\n", command->name, command->job,
+		command->name, cli_usage(command, choices));
+	cli_each_option(option, command)
+		fprintf(out, "  %-27s%s\n", cli_spell(option, choices), option->help);
 	if (command->sort || command->by)
 		fputc('\n', out);
 	if (command->sort) {

@@ -159,6 +159,7 @@ const struct cli_command cli_list = {
 	.name = "list",
 	.job = "the events that -e takes, and which of them work here",
 	.example = "sudo ktoll list sw 'sched:*'",
+	.topic = "events",
 	.words = " [hw|sw|cache|pmu|raw|tracepoint|PATTERN]...",
 	.groups = CLI_JSON,
 	.run = run,

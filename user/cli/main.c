@@ -26,6 +26,10 @@ static int run(struct cli_request *request)
 		cli_print_help(stdout, request->command);
 		return CLI_DONE;
 	}
+	if (request->manual) {
+		cli_print_manual(stdout, request->command);
+		return CLI_DONE;
+	}
 	if (request->version) {
 		puts("ktoll " KTOLL_VERSION);
 		return CLI_DONE;
@@ -43,6 +47,8 @@ int main(int argc, char **argv)
 	int status;
 
 	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc > 1 && !strcmp(argv[1], "__complete"))
+		return cli_complete(argc - 2, argv + 2);
 	if (!cli_parse(&request, argc, argv, &error)) {
 		cli_say("%s", error.text);
 		return CLI_USAGE;

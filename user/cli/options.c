@@ -98,16 +98,17 @@ static bool split(struct words *words, struct cli_request *request, int argc, ch
 	return true;
 }
 
-static bool find_command(struct cli_request *request, const char *word, struct kt_error *error)
+const struct cli_command *cli_command_named(const char *word)
 {
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
-		if (!strcmp((*command)->name, word))
-			request->command = *command;
-	/* perf kwork takes the first three letters or more. */
-	for (const struct cli_command *const *command = cli_commands; *command; command++)
-		if (!request->command && strlen(word) > 2 &&
-		    !strncmp((*command)->name, word, strlen(word)))
-			request->command = *command;
+		if (strlen(word) > 2 && !strncmp((*command)->name, word, strlen(word)))
+			return *command;
+	return NULL;
+}
+
+static bool find_command(struct cli_request *request, const char *word, struct kt_error *error)
+{
+	request->command = cli_command_named(word);
 	return request->command ||
 	       kt_fail(error, "there is no command '%s'; ktoll --help lists them", word);
 }
@@ -215,7 +216,7 @@ bool cli_parse(struct cli_request *request, int argc, char **argv, struct kt_err
 		if (!take(request, given, error))
 			return false;
 	request->help |= argc <= 1;
-	if (request->help || request->version)
+	if (request->help || request->manual || request->version)
 		return true;
 	if (!request->command)
 		return kt_fail(error, "name a command; ktoll --help lists them");

@@ -56,6 +56,7 @@ const struct cli_command cli_profile = {
 	.name = "profile",
 	.job = "sampled stacks, each under the work that it landed in",
 	.example = "sudo ktoll profile --call-graph dwarf --format folded -- make",
+	.topic = "profiles",
 	.groups = CLI_VIEW | CLI_TABLES | CLI_SAMPLES | CLI_EVENTS | CLI_SAMPLED_EVENTS |
 		  CLI_PROFILE,
 	.classes = KT_BIT(KT_CLASSES) - 1,

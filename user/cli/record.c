@@ -141,6 +141,7 @@ const struct cli_command cli_record = {
 	.name = "record",
 	.job = "edges and samples into one file, for any view to read with -i",
 	.example = "sudo ktoll record -d 10 -o storm.data",
+	.topic = "recordings",
 	.groups = CLI_TRACE | CLI_THREADS | CLI_SAMPLER | CLI_NAMES | CLI_SYMBOLS | CLI_OUTPUT |
 		  CLI_EVENTS | CLI_SAMPLED_EVENTS | CLI_RECORD,
 	.classes = KT_BIT(KT_CLASSES) - 1,

@@ -84,6 +84,7 @@ const struct cli_command cli_serve = {
 	.name = "serve",
 	.job = "counters and histograms for Prometheus, over HTTP",
 	.example = "sudo ktoll serve --listen 127.0.0.1:9477",
+	.topic = "serve",
 	.groups = CLI_SERVE,
 	.run = run,
 };

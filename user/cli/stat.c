@@ -191,6 +191,7 @@ const struct cli_command cli_stat = {
 	.name = "stat",
 	.job = "counts of events, and the toll that a command paid",
 	.example = "sudo ktoll stat -e task-clock,faults,sched:sched_switch -- make",
+	.topic = "events",
 	.groups = CLI_TRACE | CLI_THREADS | CLI_EVENTS | CLI_STAT | CLI_JSON,
 	.classes = KT_BIT(KT_CLASSES) - 1,
 	.live = true,

@@ -11,6 +11,7 @@ const struct cli_command cli_storm = {
 	.name = "storm",
 	.job = "what takes too much of a CPU, why, who paid, and what to try",
 	.example = "sudo ktoll storm -d 5",
+	.topic = "storms",
 	.groups = CLI_VIEW | CLI_HISTOGRAMS | CLI_SAMPLER | CLI_STORM,
 	.classes = KT_KERNEL_CLASSES,
 	.samples = KT_CPU_SAMPLES,

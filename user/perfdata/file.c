@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/planted.h"
 #include "base/unpack.h"
 #include "base/util.h"
 #include "perfdata/header.h"
@@ -305,27 +306,31 @@ static bool add_members(struct kt_file *file, int folder, struct kt_error *error
 }
 
 /* A FIFO waits for its writer. */
-static int open_input(const struct kt_file *file, const char *path)
+static int open_input(const struct kt_file *file, const char *path, struct kt_error *error)
 {
+	struct kt_error why = { "stdin is closed" };
 	int fd;
 
-	if (!strcmp(path, "-"))
-		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	do
-		fd = open(path, O_RDONLY | O_CLOEXEC);
+		fd = strcmp(path, "-") != 0 ? kt_open_unplanted(path, O_RDONLY, &why) :
+					      fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	while (fd < 0 && kt_should_retry(&file->patience));
+	if (fd < 0)
+		kt_error_set(error, "cannot open it: %.400s", why.text);
 	return fd;
 }
 
 static bool open_path(struct kt_file *file, const char *path, struct kt_error *error)
 {
-	KT_AUTO_CLOSE int fd = open_input(file, path);
+	KT_AUTO_CLOSE int fd = open_input(file, path, error);
 	struct kt_data *data;
 	struct stat status;
 	bool is_folder;
 	int first;
 
-	if (fd < 0 || fstat(fd, &status))
+	if (fd < 0)
+		return false;
+	if (fstat(fd, &status))
 		return kt_fail(error, "cannot open it: %m");
 	if (isatty(fd))
 		return kt_fail(error, "it is a terminal; pipe a recording in");
