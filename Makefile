@@ -65,7 +65,7 @@ python: $(BUILD)/python/ktoll/_core.abi3.so $(PACKAGE)
 programs: all python guest-programs
 
 guest-programs: $(BUILD)/ktoll $(BUILD)/ktoll-load $(BUILD)/ktoll-stacks $(BUILD)/builds/other \
-	$(BUILD)/ktoll-rewrite $(BUILD)/static/ktoll $(C_TESTS)
+	$(BUILD)/ktoll-rewrite $(C_TESTS)
 
 vpath %.bpf.c bpf tools/floor
 
@@ -107,11 +107,10 @@ $(BUILD)/core.a: $(CORE)
 $(BUILD)/ktoll: $(CLI) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) -o $@
 
-# libevent can look up names, for which a static glibc needs shared libraries. ktoll never does.
-NO_LOOKUPS := $(foreach name,getaddrinfo getprotobynumber getservbyname,-Wl,--defsym=$(name)=abort)
+# The linker warns of libevent's lookups of names, which ktoll never asks for.
 $(BUILD)/static/ktoll: $(CLI) $(BUILD)/core.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections $(NO_LOOKUPS) $^ $(STATIC_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections $^ $(STATIC_LIBS) -o $@
 
 SHARE = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,--as-needed,--exclude-libs=libiberty.a
 $(BUILD)/$(SONAME): $(LIB) $(BUILD)/core.a user/lib/libktoll.map

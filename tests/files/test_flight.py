@@ -298,8 +298,10 @@ class Triggers(Flying):
         victim = self.starve()
         self.hear(rf"task a-rather-long-p \({victim.pid}\) waited .* on CPU {CPU}")
         self.end(by=None)
-        tasks = self.page("top", "-i", "perf.data.1")["tasks"]
-        self.assertGreater(self.row(tasks, tid=victim.pid)["wait_ns"], 20e6)
+        page = self.page("top", "-i", "perf.data.1")
+        # A switch that the kernel hid takes the open waits of its CPU with it.
+        self.assertGreater(self.row(page["tasks"], tid=victim.pid)["wait_ns"],
+                           0 if page["lost"].get("missed_switch") else 20e6)
 
     def test_cpus_and_processes_narrow_them(self):
         idler = self.spawn("sleep", 100)

@@ -85,6 +85,22 @@ static void in_a_pid_namespace(void **state)
 	assert_non_null(find(doc, "rows", "comm=spin"));
 }
 
+/* No library or locale is there. */
+static void the_static_binary_alone(void **state)
+{
+	struct job job = job_start("mkdir -p /alone/sys /alone/proc; cp /bin/ktoll-static /alone; "
+				   "mount -o rbind /sys /alone/sys; mount -t proc none "
+				   "/alone/proc; "
+				   "exec chroot /alone /ktoll-static summary --json");
+	json_t *doc;
+
+	job_await(&job, "tracing");
+	shell(PLANT);
+	doc = job_json(&job, SIGINT);
+	assert_int_equal(sum(doc, "rows", "count", "name=kt_bound"), 5);
+	assert_at_least(sum(doc, "functions", "samples", "work=workqueue:kt_bound"), 1);
+}
+
 static void in_lockdown(void **state)
 {
 	struct job job = job_start("echo integrity >/sys/kernel/security/lockdown && "
@@ -101,9 +117,8 @@ static void in_lockdown(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(with_hidden_addresses),
-		cmocka_unit_test(with_two_capabilities),
-		cmocka_unit_test(in_a_pid_namespace),
+		cmocka_unit_test(with_hidden_addresses), cmocka_unit_test(with_two_capabilities),
+		cmocka_unit_test(in_a_pid_namespace),	 cmocka_unit_test(the_static_binary_alone),
 		cmocka_unit_test(in_lockdown),
 	};
 

@@ -155,6 +155,6 @@ int main(void)
 	};
 
 	shell("mkdir -p /etc; mkdir -m 777 " FOLDER "; echo nobody:x:65534:65534::/:/bin/sh "
-						    ">/etc/passwd");
+	      ">/etc/passwd");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

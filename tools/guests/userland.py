@@ -39,7 +39,8 @@ def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
         f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true", f"KT_LIBS={libraries}",
         f"STATIC_LIBS={libraries} -lbz2", f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
-        f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "guest-programs")
+        f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "guest-programs",
+        "all", "STATIC=1")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]
 
 
@@ -59,6 +60,8 @@ def make_root(top: Path, build: Path, cache: Path, arch: str) -> Path:
     if arch == "arm64":
         build = build / "arm64"
         folders = cross_build(top, build, sysroot)
+    else:
+        run("make", "-sC", top, f"BUILD={os.path.relpath(build, top)}", "STATIC=1")
     shutil.rmtree(root, ignore_errors=True)
     for program in (build / "ktoll", build / "ktoll-load", build / "ktoll-stacks",
                     next(sysroot.glob("**/bin/busybox"))):

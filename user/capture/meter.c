@@ -6,11 +6,12 @@
 #include <mntent.h>
 #include <sys/ioctl.h>
 
+#include "base/map.h"
 #include "capture/procfs.h"
 #include "model/sampling.h"
 #include "shared/compiler.h"
 
-#define RING_BYTES (64 * 1024UL)
+#define RING_BYTES (32 * 1024UL)
 #define READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
 static const struct kt_spec nothing = {
@@ -21,7 +22,6 @@ void kt_meter_deinit(struct kt_meter *meter)
 {
 	kt_vec_each(gauge, &meter->gauges) {
 		kt_ring_unmap(&gauge->ring);
-		kt_close_at(&gauge->ring_fd);
 		close(gauge->fd);
 	}
 	kt_vec_free(&meter->gauges);
@@ -44,29 +44,17 @@ static struct kt_opening opening_of(const struct kt_meter_plan *plan, const stru
 	return opening;
 }
 
-/* An event that is inherited on every CPU cannot have a ring, but may write to another's. */
-static bool add_ring(struct kt_meter *meter, struct kt_gauge *gauge, struct kt_error *error)
-{
-	struct kt_opening owner = { &nothing, nothing.attr };
-
-	gauge->ring_fd = kt_event_open(&owner, gauge->task, gauge->cpu, -1, 0, meter->catalog);
-	if (gauge->ring_fd < 0)
-		return kt_event_explain(&owner, false, error);
-	return (kt_ring_map(&gauge->ring, gauge->ring_fd, RING_BYTES) &&
-		!ioctl(gauge->fd, PERF_EVENT_IOC_SET_OUTPUT, gauge->ring_fd)) ||
-	       kt_fail(error, "cannot lock a ring for the threads' counts: %m; raise ulimit -l or "
-			      "kernel.perf_event_mlock_kb");
-}
-
 static bool add_gauge(struct kt_meter *meter, struct kt_gauge gauge, const struct kt_opening *event,
 		      struct kt_error *error)
 {
-	gauge.ring_fd = -1;
-	if (kt_vec_push(&meter->gauges, gauge))
-		return !event->attr.inherit_stat || gauge.event == KT_NONE ||
-		       add_ring(meter, &meter->gauges.at[meter->gauges.count - 1], error);
-	close(gauge.fd);
-	return kt_no_memory(error);
+	if (!kt_vec_push(&meter->gauges, gauge)) {
+		close(gauge.fd);
+		return kt_no_memory(error);
+	}
+	return !event->attr.inherit_stat ||
+	       kt_ring_map(&meter->gauges.at[meter->gauges.count - 1].ring, gauge.fd, RING_BYTES) ||
+	       kt_fail(error, "cannot lock a ring for the threads' counts: %m; raise ulimit -l or "
+			      "kernel.perf_event_mlock_kb");
 }
 
 /* Opens every event for one task and one CPU. `why_not` gets the last that is not supported. */
@@ -133,15 +121,30 @@ static int open_cgroup(const char *path, struct kt_error *error)
 	return fd;
 }
 
+/* Unless one event is not inherited, the kernel lets a thread and its child trade their events. */
+static bool add_anchor(struct kt_meter *meter, int task, struct kt_error *error)
+{
+	struct kt_opening anchor = { &nothing, nothing.attr };
+	int fd = kt_event_open(&anchor, task, -1, -1, 0, meter->catalog);
+
+	return fd < 0 ?
+		       kt_event_explain(&anchor, false, error) :
+		       add_gauge(meter, (struct kt_gauge){ fd, KT_NONE, task, -1 }, &anchor, error);
+}
+
 static bool open_all(struct kt_meter *meter, const struct kt_task_list *tasks,
 		     struct kt_error *error)
 {
 	const struct kt_meter_plan *plan = &meter->plan;
-	bool by_cpu = !kt_targets_are_tasks(&plan->targets) || plan->per_cpu || plan->cpus.end;
+	bool has_rings = opening_of(plan, &nothing).attr.inherit_stat;
+	/* An inherited event can have a ring only if it is of one CPU. */
+	bool by_cpu = !kt_targets_are_tasks(&plan->targets) || plan->per_cpu || plan->cpus.end ||
+		      has_rings;
 	struct kt_error why_not = { "the tasks to count have ended, or the CPUs are offline" };
 	struct kt_cpus online;
 
-	if (!kt_cpus_of_host(&online, "online", error))
+	if (!kt_cpus_of_host(&online, "online", error) ||
+	    (has_rings && !add_anchor(meter, (int)plan->targets.command, error)))
 		return false;
 	kt_vec_each(task, &tasks->tids)
 		for (int cpu = by_cpu ? 0 : -1; cpu < (by_cpu ? (int)online.end : 0); cpu++)
@@ -212,16 +215,21 @@ static struct kt_counter decode(struct kt_bytes values)
 	return counter;
 }
 
+/* An event of a task on one CPU counts as enabled while the task is on others. */
 static bool add_reading(struct kt_meter *meter, const struct kt_gauge *gauge, int task,
-			struct kt_counter gain)
+			struct kt_counter gain, uint64_t on_cpu_ns)
 {
+	if (on_cpu_ns != KT_NEVER)
+		gain.enabled_ns = gain.running_ns < on_cpu_ns - on_cpu_ns / 100 ? on_cpu_ns :
+										  gain.running_ns;
 	return kt_vec_push(&meter->readings.list,
 			   (struct kt_reading){ gauge->event, gauge->cpu,
 						meter->plan.cgroup ? KT_ANY_TASK : task, NULL,
 						gain.value, gain.enabled_ns, gain.running_ns });
 }
 
-static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge)
+/* `on_cpu` has the time of each thread that ended, by CPU and tid. */
+static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge, struct kt_map *on_cpu)
 {
 	uint64_t scratch[KT_RECORD_WORDS];
 	struct kt_record record;
@@ -231,6 +239,7 @@ static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge)
 	kt_ring_begin(&gauge->ring);
 	while ((bytes = (const char *)kt_ring_next(&gauge->ring, scratch))) {
 		struct kt_counter counter;
+		uint64_t *on_cpu_ns;
 
 		if (!kt_record_decode(&(struct kt_codec){ .attr.read_format = READ_FORMAT }, bytes,
 				      &record, &ignored))
@@ -242,7 +251,13 @@ static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge)
 		gauge->last.value += counter.value;
 		gauge->last.enabled_ns += counter.enabled_ns;
 		gauge->last.running_ns += counter.running_ns;
-		if (!add_reading(meter, gauge, (int)record.body.tid, counter))
+		on_cpu_ns = kt_map_get(on_cpu, (uint64_t)gauge->cpu << 32 | record.body.tid);
+		if (!on_cpu_ns)
+			return false;
+		if (gauge->event == KT_NONE)
+			*on_cpu_ns = counter.running_ns;
+		else if ((*on_cpu_ns || counter.running_ns) &&
+			 !add_reading(meter, gauge, (int)record.body.tid, counter, *on_cpu_ns))
 			return false;
 	}
 	kt_ring_end(&gauge->ring);
@@ -251,8 +266,10 @@ static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge)
 
 bool kt_meter_drain(struct kt_meter *meter)
 {
+	KT_CLEANUP(kt_map_clear) struct kt_map on_cpu = KT_MAP_OF(uint64_t);
+
 	kt_vec_each(gauge, &meter->gauges)
-		if (gauge->ring.page && !drain_gauge(meter, gauge))
+		if (gauge->ring.page && !drain_gauge(meter, gauge, &on_cpu))
 			return false;
 	return true;
 }
@@ -277,16 +294,9 @@ bool kt_meter_read(struct kt_meter *meter)
 					   kt_elapsed(gauge->last.running_ns, now.running_ns) };
 
 		gauge->last = now;
-		if (gauge->event == KT_NONE) {
+		if (gauge->event == KT_NONE)
 			on_cpu_ns = gain.running_ns;
-			continue;
-		}
-		/* An event of a task on one CPU counts as enabled while the task is on others. */
-		if (on_cpu_ns != KT_NEVER)
-			gain.enabled_ns = gain.running_ns < on_cpu_ns - on_cpu_ns / 100 ?
-						  on_cpu_ns :
-						  gain.running_ns;
-		if (!add_reading(meter, gauge, gauge->task, gain))
+		else if (!add_reading(meter, gauge, gauge->task, gain, on_cpu_ns))
 			return false;
 	}
 	return true;

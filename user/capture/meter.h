@@ -24,8 +24,7 @@ struct kt_gauge {
 	int task;
 	int cpu;
 	struct kt_counter last;
-	int ring_fd; /* For the counts of the command's threads as they end; or -1. */
-	struct kt_ring ring;
+	struct kt_ring ring; /* For the counts of the command's threads as they end, if any. */
 };
 
 /* All zeros is the state before opening. */

@@ -68,6 +68,9 @@ static int run(struct cli_request *request)
 	KT_CLEANUP(kt_screen_deinit) struct kt_screen screen = { 0 };
 	int status;
 
+	if (request->live && !request->until_interrupt && !request->duration_ns && !request->argv &&
+	    !request->interval_ns && !access(CLI_USUAL_FILE, F_OK))
+		cli_say("top is live; for the recording here, add -i " CLI_USUAL_FILE);
 	if (!suits_a_screen(request) || !kt_screen_open(&screen, &request->page, request->live))
 		return cli_run_view(request);
 	cli_catch_interrupts();
