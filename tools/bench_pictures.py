@@ -51,7 +51,8 @@ def export(ktoll: str, folder: Path, title: str, load: list[str]) -> None:
     path = str(folder / "perf.data")
     quietly([ktoll, "record", "-o", path, "--", *load])
     rows = json.loads(subprocess.check_output(
-        [ktoll, "report", "--json", "-k", "irq,softirq,tasklet,workqueue,sched", "-i", path]))["rows"]
+        [ktoll, "report", "--json", "-k", "irq,softirq,tasklet,workqueue,sched",
+         "-i", path]))["rows"]
     spans = sum(row["count"] for row in rows)
     print(f"\n{title}: {spans} spans")
     for name, target in (("a.html", "5 s and 20 MiB for 10 million"), ("a.pftrace", "3 million"),
@@ -59,7 +60,8 @@ def export(ktoll: str, folder: Path, title: str, load: list[str]) -> None:
         seconds, mib = best(["sh", "-c", 'rm -f "$0"; exec "$@" -o "$0"', str(folder / name), ktoll,
                              "export", "-i", path], 3)
         print(f"  {name:<10}{seconds:6.2f} s, {spans / seconds / 1e6:5.1f} million spans a second, "
-              f"{(folder / name).stat().st_size / MIB:6.1f} MiB, in {mib:.0f} MiB; target: {target}",
+              f"{(folder / name).stat().st_size / MIB:6.1f} MiB, in {mib:.0f} MiB; "
+              f"target: {target}",
               flush=True)
     browse(folder / "a.html")
 

@@ -4,7 +4,7 @@ import os
 import shutil
 from importlib.util import find_spec
 
-CAN_BROWSE = bool(shutil.which("chromium") and shutil.which("chromedriver") and find_spec("selenium"))
+CAN_BROWSE = all((shutil.which("chromium"), shutil.which("chromedriver"), find_spec("selenium")))
 
 
 def start_browser(width=1400, height=1000):

@@ -26,7 +26,8 @@ SPEEDSCOPE = Path(os.environ.get("KTOLL_SPEEDSCOPE", "/none")) / "dist/release/i
 
 class Files(Case):
     def test_a_name_chooses_the_format_and_the_file_is_private(self):
-        for name, start in (("a.html", b"<!DOCTYPE"), ("a.pftrace", b"\n"), ("a.pb.gz", b"\x1f\x8b"),
+        for name, start in (("a.html", b"<!DOCTYPE"), ("a.pftrace", b"\n"),
+                            ("a.pb.gz", b"\x1f\x8b"),
                             ("a.folded", b"app;hot 4\n")):
             self.ktoll("export", "-i", self.save(scenes.own()), "-o", name)
             self.assertTrue((self.folder / name).read_bytes().startswith(start), name)
@@ -149,7 +150,8 @@ class Perfetto(Case):
         second_turn = 2 * SECOND + 100 * US
         self.assertEqual(
             [((one["time"] - second_turn) // US, (one["end"] - one["time"]) // US, *one["path"],
-              one["name"], *[f"{tail['name']} on {tail['cpu']}" for tail in [one.get("tail")] if tail])
+              one["name"],
+              *[f"{tail['name']} on {tail['cpu']}" for tail in [one.get("tail")] if tail])
              for one in self.slices if one["time"] >= second_turn and one["cpu"] == "CPU 0"],
             [(0, 2, "app", "disk:5"), (3, 5, "app", "nic:5"),
              (10, 10, "app", "TASKLET", "raise on CPU 0"), (11, 7, "app", "TASKLET", "tasklet_fn"),
@@ -172,7 +174,8 @@ class Perfetto(Case):
         for cpu in self.page("top", "-i", RECORDED)["cpus"]:
             for column in "task", "workqueue", "softirq", "irq":
                 points = [(one["time"], one["event"].double_counter_value) for one in self.others
-                          if (one["cpu"], one["track"]) == (f"CPU {cpu['cpu']}", f"share: {column}")]
+                          if (one["cpu"], one["track"]) ==
+                          (f"CPU {cpu['cpu']}", f"share: {column}")]
                 area = sum((b[0] - a[0]) * a[1] / 100 for a, b in zip(points, points[1:]))
                 self.assertAlmostEqual(area, cpu[f"{column}_ns"], delta=cpu["elapsed_ns"] / 200)
         rows = self.page("profile", "--by", "cpu,function", "-i", RECORDED)["rows"]

@@ -66,7 +66,8 @@ class Library(Installed):
     def test_what_is_exported_is_declared_and_documented(self):
         declared, documented = (set(re.findall(r"\b(ktoll_\w+)\(", (TOP / path).read_text()))
                                 for path in ("include/ktoll/ktoll.h", "docs/library.md"))
-        self.assertEqual(self.symbols("libktoll.so", "-D", "--defined-only") - {"KTOLL_0.1"}, declared)
+        self.assertEqual(self.symbols("libktoll.so", "-D", "--defined-only") - {"KTOLL_0.1"},
+                         declared)
         self.assertEqual(self.symbols("libktoll.a", "-g", "--defined-only"), declared)
         self.assertEqual(documented, declared)
 

@@ -222,7 +222,8 @@ class Browser(Case):
             self.point("#flame", (3, 1.5 * ROW))
             self.assertIn(f": {most:,} samples", self.text("#frame"))
         self.keys("#search", "burn")
-        self.assertIn(f"{sum(n for stack, n in stacks.items() if 'burn' in stack.lower()):,} samples",
+        found = sum(n for stack, n in stacks.items() if "burn" in stack.lower())
+        self.assertIn(f"{found:,} samples",
                       self.text("#matched"))
         self.assertEqual(list(self.functions()), ["burn"])
         callers = sums(({"caller": stack.split(";")[-2], "n": n} for stack, n in stacks.items()
@@ -251,7 +252,8 @@ class Browser(Case):
         self.keys("#timeline", "n", "ESCAPE")
         text = self.text("body")
         for name in (r"</script>;\x0a\x1b[2J", r"<img src=x onerror=alert(1)>\x1b]0;t\x07",
-                     r"<!--<script>;a\x0ab 7\xe2\x80\xae", r"""&lt;<b>"'\x1b[31m;\x0a""", "<u>&.data",
+                     r"<!--<script>;a\x0ab 7\xe2\x80\xae", r"""&lt;<b>"'\x1b[31m;\x0a""",
+                     "<u>&.data",
                      "lost 8 (ring_full)", "Storm 1"):
             self.assertIn(name, text)
         self.assertEqual(self.browser.execute_script(

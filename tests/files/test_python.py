@@ -222,7 +222,8 @@ class Files(Quiet):
 
     def test_ctrl_c_ends_the_wait_for_a_pipe(self):
         script = "import ktoll; r = ktoll.open('-'); print(flush=True); list(r)"
-        with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1, stderr=-1) as child:
+        with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1,
+                              stderr=-1) as child:
             child.stdin.write(scenes.kernel_work().pipe())
             child.stdin.flush()
             child.stdout.readline()

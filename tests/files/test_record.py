@@ -5,10 +5,8 @@ import re
 import signal
 import subprocess
 import time
-import unittest
 
 from common import EVERY_CLASS, Case, figures, needs_root, sums
-
 
 
 def net_rx_count():

@@ -21,7 +21,8 @@ class Screen(Case):
                               check=True, capture_output=True, text=True, cwd=self.folder).stdout
 
     def start(self, *words, size=(80, 24), variables=""):
-        script = (f"echo before; stty -g >modes; env LC_ALL=C.UTF-8 {variables} sh -c 'echo $$ >pid;"
+        script = (f"echo before; stty -g >modes; env LC_ALL=C.UTF-8 {variables} "
+                  "sh -c 'echo $$ >pid;"
                   f"exec \"$@\"' sh ktoll top {shlex.join(map(str, words))}; echo status $?;"
                   "stty -g | cmp - modes && echo restored; sleep 100")
         self.tmux("new", "-d", "-x", str(size[0]), "-y", str(size[1]), "sh", "-c",
@@ -58,7 +59,8 @@ class Screen(Case):
         text = self.shows(" all .*q quit")
         for cpu in page["cpus"]:
             kernel = cpu["irq_ns"] + cpu["softirq_ns"] + cpu["workqueue_ns"]
-            self.assertRegex(text, rf"\n +{cpu['cpu']} \S+ +{100 * cpu['task_ns'] / cpu['elapsed_ns']:.1f}"
+            task = 100 * cpu["task_ns"] / cpu["elapsed_ns"]
+            self.assertRegex(text, rf"\n +{cpu['cpu']} \S+ +{task:.1f}"
                                    rf"% +{100 * kernel / cpu['elapsed_ns']:.1f}%")
         for row in page["rows"]:
             self.assertRegex(text, rf"{row['class']} +{row['name']}\S*( \(\w+\))?"
@@ -118,7 +120,8 @@ class Screen(Case):
         for variables, has_colour in ("NO_COLOR=1", False), ("NO_COLOR=", True):
             self.start("-i", RECORDED, variables=variables)
             self.shows("■■" if has_colour else r"ttt+w*s*i+")
-            self.assertEqual(bool(re.search(r"\x1b\[(\d;)*3[0-8]", self.tmux("capture-pane", "-pe"))),
+            painted = self.tmux("capture-pane", "-pe")
+            self.assertEqual(bool(re.search(r"\x1b\[(\d;)*3[0-8]", painted)),
                              has_colour)
             self.tmux("rename-session", "old" + variables)
 

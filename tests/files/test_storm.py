@@ -45,7 +45,8 @@ class Worked(Case):
         self.assertEqual(names("--threshold", "3%", "-C", "1"), ["local_timer"])
         self.assertEqual(names("-k", "workqueue"), ["work_fn"])
         self.assertEqual(names("-n", "disk"), ["nic"])
-        self.assertIn(b"There is no storm", self.ktoll("storm", *self.file, "--threshold=50").stdout)
+        self.assertIn(b"There is no storm",
+                      self.ktoll("storm", *self.file, "--threshold=50").stdout)
 
     def test_intervals_and_windows_add_up(self):
         path = self.save(scenes.kernel_work(turns=45).file())

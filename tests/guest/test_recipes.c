@@ -1,6 +1,8 @@
 /* Runs the commands of docs/recipes.md, each beside the fault that its recipe is for. */
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "base/file.h"
 #include "support/containers.h"
@@ -44,11 +46,11 @@ static const char *run_next(const char *scene, int signal)
 	char *output;
 
 	require(command);
-	job = strncmp(command, "sudo ", 5) != 0 ?
-		      job_start("cd " FOLDER "; exec unshare -m sh -c 'umount -l /proc; "
-				"su nobody -c \"%s\"'",
-				command) :
-		      job_start("cd " FOLDER "; exec taskset -c 1 %s", command + 5);
+	job = strncmp(command, "sudo ", 5) != 0 ? job_start("cd " FOLDER "; exec unshare -m sh -c "
+									 "'umount -l /proc; "
+							    "su nobody -c \"%s\"'",
+							    command) :
+						  job_start("cd " FOLDER "; exec %s", command + 5);
 	if (scene) {
 		job_await(&job, "tracing");
 		shell("%s", scene);
@@ -84,8 +86,8 @@ static void a_container_with_a_bad_p99(void **state)
 	open_recipe("## A container's p99");
 	shell("D=/var/lib/docker/containers/" ID "; mkdir -p $D; "
 	      "echo '{\"Name\":\"/web\"}' >$D/config.v2.json");
-	web = container_start("/docker/" ID, 2, 30, "exec ktoll-load spin 200");
-	batch = container_start("/system.slice/batch.service", 2, 40, "exec ktoll-load spin 200");
+	web = container_start("/docker/" ID, 2, 45, "exec ktoll-load spin 200");
+	batch = container_start("/system.slice/batch.service", 2, 0, "exec ktoll-load spin 200");
 	page = run_next(FLOOD, 0);
 	assert_has(page, "NET_RX");
 	assert_has(page, "batch.service");
@@ -97,17 +99,29 @@ static void a_container_with_a_bad_p99(void **state)
 	assert_null(next_command());
 }
 
+static struct job start_control_loop(void)
+{
+	struct job job = { .pid = fork() };
+
+	if (job.pid)
+		return job;
+	prctl(PR_SET_NAME, "control");
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 50 }))
+		_exit(1);
+	for (;;)
+		usleep(1000);
+}
+
 static void one_late_wake_up(void **state)
 {
-	struct job control = job_start("exec chrt -f 50 taskset -c 2 sh -c 'printf control "
-				       ">/proc/$$/comm; mkfifo /tmp/never; "
-				       "while :; do read -t 0.01 <>/tmp/never; done'");
+	struct job control = start_control_loop();
 	const char *page;
 
 	open_recipe("## One late wake-up");
-	page = run_next("sleep 2; " ON_LAST_CPU("device 1 2000"), 0);
+	page = run_next("sleep 3; " ON_LAST_CPU("device 1 2000"), 0);
 	job_end(&control, SIGKILL);
-	assert_has(page, "set off by");
+	assert_has(page, "irq kt_device:");
+	assert_null(strstr(page, "nothing named"));
 	assert_has(run_next(NULL, 0), "kt_device");
 	assert_null(next_command());
 }
@@ -154,6 +168,8 @@ int main(void)
 		cmocka_unit_test(a_recording_without_root_or_programs),
 	};
 
+	/* Another busy CPU would take its turns inside the interrupts of this one. */
+	shell("taskset -p 4 %d", getpid());
 	shell("mkdir -p /etc; mkdir -m 777 " FOLDER "; echo nobody:x:65534:65534::/:/bin/sh "
 	      ">/etc/passwd");
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,8 +39,8 @@ def cross_build(top: Path, build: Path, sysroot: Path) -> list[Path]:
     run("make", "-sC", top, f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS['arm64']}gcc",
         f"AR={CROSS['arm64']}ar", "PKG_CONFIG=true", f"KT_LIBS={libraries}",
         f"STATIC_LIBS={libraries} -lbz2", f"CFLAGS=-O2 -isystem {sysroot}/usr/include",
-        f"LDFLAGS=-L{folders[0]} -Wl,-rpath-link,{folders[0]}:{folders[1]}", "guest-programs",
-        "all", "STATIC=1")
+        f"LDFLAGS=-L{folders[0]} -L{folders[1]} -Wl,-rpath-link,{folders[0]}:{folders[1]}",
+        "guest-programs", "all", "STATIC=1")
     return [*folders, Path("/usr/aarch64-linux-gnu/lib")]
 
 
