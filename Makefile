@@ -14,6 +14,7 @@ DATADIR ?= $(PREFIX)/share
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 CFLAGS ?= -O2 -g
 FUZZ_SECONDS ?= 60
+STRESS_SECONDS ?= 600
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 JOBS := -j$(shell nproc)
@@ -50,7 +51,7 @@ LOAD := $(call objects,$(wildcard tools/load/*.c))
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
-.PHONY: all python install deb programs guest-programs demo test test-guests fuzz bench lint format clean
+.PHONY: all python install deb programs guest-programs demo test test-guests fuzz stress bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -224,6 +225,13 @@ fuzz:
 		$(BUILD)/fuzz/fuzz-views $(BUILD)/fuzz/fuzz-symbols $(BUILD)/fuzz/tests/live/test_library
 	@$(BUILD)/fuzz/tests/live/test_library
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
+
+stress:
+	@tools/install-deps build stress
+	set -e; for checks in address,undefined thread; do \
+		$(MAKE) $(JOBS) -s BUILD=$(BUILD)/$${checks%,*} CFLAGS="-O2 -g -fsanitize=$$checks" \
+			$(BUILD)/$${checks%,*}/ktoll; \
+		$(SUDO) tools/stress.py --build $(BUILD)/$${checks%,*} --seconds $(STRESS_SECONDS); done
 
 bench:
 	@tools/install-deps build python bench browser

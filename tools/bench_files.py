@@ -16,6 +16,23 @@ STORM_STEPS = 1_330_000
 VIEWS = {"report": "kwork report", "latency": "kwork latency", "top": "kwork top",
          "timehist": "kwork timehist", "summary": "kwork report", "dump": "script",
          "timehist --json": "kwork timehist", "dump --json": "script"}
+# perf kwork's recording has no samples, and perf has nothing like the rest.
+OWN_VIEWS = ["storm", "profile", "profile --format folded", "profile --tree top-down",
+             "top --by cgroup", "top --json", "export --format html -o -",
+             "export --format perfetto -o -", "export --format pprof -o -",
+             "export --format perf -o -"]
+# Other people's programs, as shell commands. $0 is an empty folder.
+PROGRAMS = {
+    "build": f"make -sC {Path(__file__).resolve().parents[1]} -j8 BUILD=$0 CFLAGS=-O0 $0/core.a; "
+             "rm -r $0/*",
+    "fio": "fio --name=a --directory=$0 --rw=randrw --direct=1 --size=64M --ioengine=libaio "
+           "--iodepth=16 --runtime=4 --time_based --unlink=1",
+    "iperf3": "unshare -n sh -c 'ip link set lo up; iperf3 -s1 & sleep 0.3; "
+              "iperf3 -c 127.0.0.1 -t 4 -l 8K -N; wait'",
+    "stress-ng": "stress-ng --fork 1 --switch 1 --timer 1 --timer-freq 5000 --temp-path $0 -t 4",
+    "threads": "/usr/bin/python3 -c 'import threading, time\nfor _ in range(10000): "
+               "threading.Thread(target=lambda: [time.sleep(1) for _ in range(4)]).start()'",
+}
 
 
 def privately(argv: list[str]) -> list[str]:
@@ -78,7 +95,21 @@ class Bench:
             cells = [f"{seconds:8.3f} s {peer / seconds:5.1f}x {mib:5.0f} MiB"
                      for seconds, mib in (self.ours(view, files[of]) for of in ("perf", "ktoll"))]
             print(f"  {view:<16}{peer:7.2f} s {cells[0]}{packed:7.3f} s{cells[1]}", flush=True)
+        for view in OWN_VIEWS:
+            seconds, mib = self.ours(view, files["ktoll"])
+            print(f"  {view:<61}{seconds:8.3f} s {mib:12.0f} MiB", flush=True)
         print("  targets: 5x on perf's file and 10x on ktoll's; dump 10x; 64 MiB")
+
+    def start_up(self) -> None:
+        print("\nstarting and stopping; targets: 0.3 s to record, and 0.02 s for a view")
+        own, perfs = self.record("ktoll", ["true"]), self.record("perf", ["true"])
+        for ours, theirs in ((f"record -o {own} -- true", f"kwork record -o {perfs} -- true"),
+                             ("stat -- true", "stat -- true"), ("list", "list"),
+                             *((f"{view} -i {own}", f"{VIEWS.get(view, 'report')} -i {perfs}")
+                               for view in (*VIEWS, "profile"))):
+            seconds = best([self.ktoll, *ours.split()], self.rounds)[0]
+            peer = best(privately([self.perf, *theirs.split()]), 3)[0]
+            print(f"  {ours.split(' /')[0]:<20}{seconds:7.3f} s; perf {peer:6.3f} s", flush=True)
 
     def grow(self, load: list[str]) -> None:
         print("\nthe storm at ten times the size")
@@ -95,7 +126,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--perf", default="perf")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("loads", nargs="*", default=["storm", "mix", "large"])
+    parser.add_argument("loads", nargs="*", default=["start", "storm", "mix", *PROGRAMS, "large"])
     options = parser.parse_args()
     if not shutil.which(options.perf) or b"top" not in subprocess.run(
             privately([options.perf, "kwork"]), stdout=subprocess.PIPE,
@@ -105,10 +136,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         bench = Bench(options.build.resolve(), options.perf, Path(folder), options.rounds)
         storm = ["taskset", "-c", "1", bench.load, "udp"]
+        if "start" in options.loads:
+            bench.start_up()
         if "storm" in options.loads:
             bench.compare("a softirq storm of 4 million events", [*storm, f"{STORM_STEPS}x"])
         if "mix" in options.loads:
             bench.compare("ten seconds of every kind of load", [bench.load, "mix", "10"])
+        for name, script in PROGRAMS.items():
+            if name in options.loads:
+                bench.compare(name, ["sh", "-c", script, tempfile.mkdtemp(dir=folder)])
         if "large" in options.loads:
             bench.grow([*storm, f"{10 * STORM_STEPS}x"])
 

@@ -67,8 +67,7 @@ def read_file(build: Path, folder: Path) -> None:
     path, own, script = str(folder / "perf.data"), str(folder / "own.data"), folder / "theirs.py"
     storm = ["--", "taskset", "-c", "1", str(build / "ktoll-load"), "udp", f"{STORM_STEPS}x"]
     quietly(privately(["perf", "record", "-aR", "-m", "1024", "-c", "1", "-e",
-                       ",".join(EVENTS), "-o",
-                       path, *storm]))
+                       ",".join(EVENTS), "-o", path, *storm]))
     quietly([str(build / "ktoll"), "record", "-o", own, *storm])
     script.write_text(THEIRS)
     readers = {"perf script -s": privately(["perf", "script", "-s", str(script), "-i"]),

@@ -47,7 +47,7 @@ static const char *run_next(const char *scene, int signal)
 
 	require(command);
 	job = strncmp(command, "sudo ", 5) != 0 ? job_start("cd " FOLDER "; exec unshare -m sh -c "
-									 "'umount -l /proc; "
+							    "'umount -l /proc; "
 							    "su nobody -c \"%s\"'",
 							    command) :
 						  job_start("cd " FOLDER "; exec %s", command + 5);
@@ -120,7 +120,7 @@ static void one_late_wake_up(void **state)
 	open_recipe("## One late wake-up");
 	page = run_next("sleep 3; " ON_LAST_CPU("device 1 2000"), 0);
 	job_end(&control, SIGKILL);
-	assert_has(page, "irq kt_device:");
+	assert_has(page, "set off by");
 	assert_null(strstr(page, "nothing named"));
 	assert_has(run_next(NULL, 0), "kt_device");
 	assert_null(next_command());

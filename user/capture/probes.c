@@ -3,10 +3,12 @@
 #include <bpf/bpf.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "ktoll.skel.h"
 
+#define LEAST_FILES 128
 #define MIB (1024U * 1024)
 #define MIN_SLOTS 16384U
 #define MAX_SLOTS (1U << 20)
@@ -186,6 +188,13 @@ static bool prepare(struct kt_probes *probes, const struct kt_probe_plan *plan,
 bool kt_probes_load(struct kt_probes *probes, const struct kt_probe_plan *plan,
 		    struct kt_catalog *catalog, struct kt_error *error)
 {
+	struct rlimit files;
+
+	/* With too few, libbpf's trials of the kernel fail, and it takes that for a lack of
+	 * features. */
+	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < LEAST_FILES)
+		return kt_fail(error, "tracing takes up to %d open files; raise ulimit -n",
+			       LEAST_FILES);
 	if (!prepare(probes, plan, catalog, error))
 		return false;
 	if (ktoll_bpf__load(probes->skeleton))

@@ -1,5 +1,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <sys/ioctl.h>
 
@@ -18,6 +19,14 @@ static void fit_to_stdout(struct kt_page *page)
 		return;
 	page->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
 	page->colour = !no_colour || !*no_colour;
+}
+
+/* Else a file would get the number of a closed stream, and the stream's text. */
+static void fill_closed_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
 }
 
 static int run(struct cli_request *request)
@@ -46,6 +55,7 @@ int main(int argc, char **argv)
 	struct kt_error error;
 	int status;
 
+	fill_closed_streams();
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc > 1 && !strcmp(argv[1], "__complete"))
 		return cli_complete(argc - 2, argv + 2);

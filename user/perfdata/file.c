@@ -125,7 +125,8 @@ static bool read_features(struct kt_file *file, uint64_t table, struct kt_error 
 		if (!feature->present)
 			continue;
 		table += KT_SECTION_SIZE;
-		bytes = is_inside(file, entry) ? load(file, entry) : NULL;
+		if (is_inside(file, entry) && !(bytes = load(file, entry)))
+			return kt_fail(error, "cannot read it: %m");
 		if (bytes)
 			where = read_section(
 				&(struct kt_cursor){ bytes, KT_SECTION_SIZE, file->swap });

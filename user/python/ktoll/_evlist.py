@@ -129,7 +129,7 @@ class evsel:
              inherit: int | None = None) -> None:
         """Opens it for each CPU and thread."""
         self._inherit = self._inherit if inherit is None else bool(inherit)
-        self._open([_ANY] if cpus is None else _checked(cpus, cpu_map),
+        self._open(cpu_map("") if cpus is None else _checked(cpus, cpu_map),
                    thread_map() if threads is None else _checked(threads, thread_map))
 
     def close(self) -> None:

@@ -97,7 +97,7 @@ class Table:
                                                Numbers | None]]) -> None:
         self.columns: dict[str, Numbers | Texts | Lists] = {}
         for name, numbers, known, labels, ends in columns:
-            values = numbers if labels is None else Texts(numbers, labels)
+            values: Numbers | Texts = numbers if labels is None else Texts(numbers, labels)
             numbers.known = known if ends is None else None
             self.columns[name] = values if ends is None else Lists(values, ends, known)
 
