@@ -14,7 +14,8 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[1]
 COLUMNS, LINES = 112, 22
-COLOURS = "#1d2025 #e06c75 #98c379 #e5c07b #61afef #c678dd #56b6c2 #d7dae0".split()
+INK, PAPER = "#d7dae0", "#1d2025"
+CUBE = "00 5f 87 af d7 ff".split()
 
 
 def capture(folder: Path, ktoll: Path) -> str:
@@ -28,17 +29,21 @@ def capture(folder: Path, ktoll: Path) -> str:
 
 
 def paint(text: str) -> str:
-    """From the escapes that tmux gives for colour, bold and reverse."""
-    parts, colour, bold, reverse = [], 7, False, False
+    """From the escapes that tmux gives for bold, reverse, and colours of its 6x6x6 cube."""
+    parts, colour, bold, reverse = [], INK, False, False
     for codes, run in re.findall(r"\x1b\[([\d;]*)m([^\x1b]*)", f"\x1b[0m{text.rstrip()}"):
-        for code in map(int, codes.split(";")):
-            colour = code - 30 if 30 <= code <= 37 else 7 if code in (0, 39) else colour
-            bold, reverse = code == 1 or (code > 0 and bold), code == 7 or (code > 0 and reverse)
-        ink, paper = (0, colour) if reverse else (colour, 0)
-        parts.append(f'<span style="color:{COLOURS[ink]};background:{COLOURS[paper]};'
+        for cube, code in re.findall(r"(38;5;)?(\d+)", codes):
+            if cube:
+                colour = "#" + "".join(CUBE[(int(code) - 16) // step % 6] for step in (36, 6, 1))
+                continue
+            colour = INK if code in ("0", "39") else colour
+            bold = code == "1" or (code != "0" and bold)
+            reverse = code == "7" or (code != "0" and reverse)
+        ink, paper = (PAPER, colour) if reverse else (colour, PAPER)
+        parts.append(f'<span style="color:{ink};background:{paper};'
                      f'font-weight:{700 if bold else 400}">{html.escape(run)}</span>')
     return (f'<meta charset=utf-8><pre style="font:14px/17px DejaVu Sans Mono;padding:12px;'
-            f'width:{COLUMNS}ch;background:{COLOURS[0]}">{"".join(parts)}</pre>')
+            f'width:{COLUMNS}ch;background:{PAPER}">{"".join(parts)}</pre>')
 
 
 def main() -> None:
@@ -57,8 +62,11 @@ def main() -> None:
                        check=True)
         for picture, part in ("screen", "pre"), ("page", "#time"):
             browser.get((folder / f"{picture}.html").as_uri())
+            element = browser.find_element("css selector", part)
+            browser.execute_script("arguments[0].style.padding = '12px'", element)
+            browser.execute_script("dispatchEvent(new Event('resize'))")
             helpers.settle(browser)
-            browser.find_element("css selector", part).screenshot(f"{TOP}/docs/{picture}.png")
+            element.screenshot(f"{TOP}/docs/{picture}.png")
 
 
 if __name__ == "__main__":

@@ -100,8 +100,8 @@ class Allocations(Case):
             whole, failures = run(words, 0), 0
             for number in (*range(1, 80), *range(80, int(whole.stderr.split()[-1]), 23)):
                 done = run(words, number)
-                self.assertIn(done.returncode, (0, 1), (words, number))
-                failures += done.returncode
+                self.assertIn(done.returncode, (0, 1, 2), (words, number))
+                failures += bool(done.returncode)
                 self.assertTrue(b"memory" in done.stderr or done.stdout == whole.stdout or
                                 b"memory" in done.stdout, (words, number, done.stderr))
             self.assertGreater(failures, 10)

@@ -147,6 +147,10 @@ static bool explain_load_failure(struct kt_error *error)
 	if (errno == ENOMEM || errno == EPERM)
 		return kt_fail(error, "cannot load the BPF programs: %m; their tables need free "
 				      "memory, and before Linux 5.11 a higher ulimit -l");
+	/* libbpf's word for BTF that it cannot read, which it could a moment ago. */
+	if (errno == ESRCH)
+		return kt_fail(error, "cannot load the BPF programs: no memory for the kernel's "
+				      "BTF");
 	if (errno == EMFILE)
 		return kt_fail(error, "cannot load the BPF programs: %m; raise ulimit -n");
 	return kt_fail(error, "the kernel rejects the BPF programs: %m; ktoll needs Linux 5.10 or "

@@ -135,6 +135,7 @@ static int run(struct cli_request *request)
 	KT_CLEANUP(kt_output_deinit) struct kt_output output = { 0 };
 	KT_AUTO_FCLOSE FILE *file = NULL;
 	struct kt_error error;
+	int copy;
 
 	if (!check(request, format, &error))
 		return cli_say("%s", error.text), CLI_USAGE;
@@ -149,7 +150,8 @@ static int run(struct cli_request *request)
 	if (!kt_output_open(&output, request->output, request->page.format == KT_FORMAT_FOLDED,
 			    &error))
 		return cli_say("%s", error.text), CLI_FAILED;
-	file = request->page.out = fdopen(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), "w");
+	copy = fcntl(output.fd, F_DUPFD_CLOEXEC, 0);
+	file = request->page.out = copy < 0 ? NULL : fdopen(copy, "w");
 	if (!file)
 		return cli_say("cannot write %s: %m", output.path), CLI_FAILED;
 	request->export_file = &output;
