@@ -34,7 +34,8 @@ def paint(text: str) -> str:
     for codes, run in re.findall(r"\x1b\[([\d;]*)m([^\x1b]*)", f"\x1b[0m{text.rstrip()}"):
         for cube, code in re.findall(r"(38;5;)?(\d+)", codes):
             if cube:
-                colour = "#" + "".join(CUBE[(int(code) - 16) // step % 6] for step in (36, 6, 1))
+                colour = "gray" if int(code) > 231 else "#" + "".join(
+                    CUBE[(int(code) - 16) // step % 6] for step in (36, 6, 1))
                 continue
             colour = INK if code in ("0", "39") else colour
             bold = code == "1" or (code != "0" and bold)

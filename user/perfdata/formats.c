@@ -24,69 +24,6 @@ void kt_formats_deinit(struct kt_formats *formats)
 	kt_vec_free(&formats->all);
 }
 
-static bool add_format(struct kt_formats *formats, const char *system, struct kt_bytes bytes)
-{
-	struct kt_tracepoint *tracepoint = calloc(1, sizeof(*tracepoint));
-	char name[256] = "";
-	const char *id;
-
-	if (!tracepoint || !kt_vec_push(&formats->all, tracepoint)) {
-		free(tracepoint);
-		return false;
-	}
-	tracepoint->text = strndup(bytes.at, MIN(bytes.size, TEXT_MAX));
-	if (!tracepoint->text)
-		return false;
-	sscanf(tracepoint->text, "name: %255s", name);
-	id = strstr(tracepoint->text, "\nID:");
-	tracepoint->id = id ? strtoull(id + strlen("\nID:"), NULL, 10) : UINT64_MAX;
-	if (asprintf(&tracepoint->name, "%.255s:%s", system, name) < 0)
-		tracepoint->name = NULL;
-	return tracepoint->name;
-}
-
-static bool add_system(struct kt_formats *formats, const char *system, struct kt_cursor *cursor)
-{
-	for (uint32_t count = kt_cursor_u32(cursor); count && !cursor->bad; count--) {
-		struct kt_bytes text = kt_cursor_bytes(cursor, kt_cursor_u64(cursor), 1);
-
-		if (text.size && !add_format(formats, system, text))
-			return false;
-	}
-	return true;
-}
-
-static int by_id(const void *a, const void *b)
-{
-	return KT_ORDER((*(struct kt_tracepoint *const *)a)->id,
-			(*(struct kt_tracepoint *const *)b)->id);
-}
-
-bool kt_formats_read(struct kt_formats *formats, struct kt_bytes data, struct kt_error *error)
-{
-	struct kt_cursor cursor = kt_cursor_on(data, false);
-	const char *magic = kt_cursor_take(&cursor, strlen(MAGIC), 1);
-	bool ok;
-
-	if (!magic || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
-		return kt_fail(error, "the tracing data does not start as it should");
-	kt_cursor_text(&cursor);
-	formats->swap = cursor.swap = kt_cursor_number(&cursor, 1);
-	formats->long_size = kt_cursor_number(&cursor, 1) == 4 ? 4 : 8;
-	kt_cursor_u32(&cursor);
-	for (int header = 0; header < 2; header++) {
-		kt_cursor_text(&cursor);
-		kt_cursor_take(&cursor, kt_cursor_u64(&cursor), 1);
-	}
-	ok = add_system(formats, "ftrace", &cursor);
-	for (uint32_t count = kt_cursor_u32(&cursor); ok && count && !cursor.bad; count--)
-		ok = add_system(formats, kt_cursor_text(&cursor), &cursor);
-	kt_vec_sort(&formats->all, by_id);
-	if (!ok)
-		return kt_no_memory(error);
-	return !cursor.bad || kt_fail(error, "the tracing data is shorter than its contents");
-}
-
 static bool is_width(size_t size)
 {
 	return size == 1 || size == 2 || size == 4 || size == 8;
@@ -164,11 +101,10 @@ static uint32_t value_of(const char *line, const char *key)
 
 /* A line is "field:DECLARATION;", "offset:N;", "size:N;" and "signed:N;". libtraceevent crashes on
  * damaged ones. */
-static void parse(const struct kt_formats *formats, struct kt_tracepoint *tracepoint)
+static bool parse(const struct kt_formats *formats, struct kt_tracepoint *tracepoint)
 {
 	KT_AUTO_FREE char *text = strdup(tracepoint->text);
 
-	tracepoint->parsed = true;
 	for (char *rest = text, *line;
 	     tracepoint->fields.count < FIELDS_MAX && (line = strsep(&rest, "\n"));) {
 		struct kt_raw_field field = { .offset = value_of(line, "offset:"),
@@ -176,19 +112,86 @@ static void parse(const struct kt_formats *formats, struct kt_tracepoint *tracep
 					      .shape = value_of(line, "signed:") ? KT_RAW_SIGNED :
 										   KT_RAW_NUMBER };
 		char declaration[256];
+		bool is_sound;
 
 		if (sscanf(line, " field:%255[^;]", declaration) != 1)
 			continue;
-		if (describe(formats, declaration, &field) &&
-		    kt_vec_push(&tracepoint->fields, field))
+		is_sound = describe(formats, declaration, &field);
+		if (!field.name || (is_sound && !kt_vec_push(&tracepoint->fields, field)))
+			return free(field.name), false;
+		if (is_sound)
 			tracepoint->least_size =
 				MAX(tracepoint->least_size, (size_t)field.offset + field.size);
 		else
 			free(field.name);
 	}
+	return text;
 }
 
-const struct kt_tracepoint *kt_formats_find(struct kt_formats *formats, uint64_t id)
+static bool add_format(struct kt_formats *formats, const char *system, struct kt_bytes bytes)
+{
+	struct kt_tracepoint *tracepoint = calloc(1, sizeof(*tracepoint));
+	char name[256] = "";
+	const char *id;
+
+	if (!tracepoint || !kt_vec_push(&formats->all, tracepoint)) {
+		free(tracepoint);
+		return false;
+	}
+	tracepoint->text = strndup(bytes.at, MIN(bytes.size, TEXT_MAX));
+	if (!tracepoint->text)
+		return false;
+	sscanf(tracepoint->text, "name: %255s", name);
+	id = strstr(tracepoint->text, "\nID:");
+	tracepoint->id = id ? strtoull(id + strlen("\nID:"), NULL, 10) : UINT64_MAX;
+	if (asprintf(&tracepoint->name, "%.255s:%s", system, name) < 0)
+		tracepoint->name = NULL;
+	return tracepoint->name && parse(formats, tracepoint);
+}
+
+static bool add_system(struct kt_formats *formats, const char *system, struct kt_cursor *cursor)
+{
+	for (uint32_t count = kt_cursor_u32(cursor); count && !cursor->bad; count--) {
+		struct kt_bytes text = kt_cursor_bytes(cursor, kt_cursor_u64(cursor), 1);
+
+		if (text.size && !add_format(formats, system, text))
+			return false;
+	}
+	return true;
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return KT_ORDER((*(struct kt_tracepoint *const *)a)->id,
+			(*(struct kt_tracepoint *const *)b)->id);
+}
+
+bool kt_formats_read(struct kt_formats *formats, struct kt_bytes data, struct kt_error *error)
+{
+	struct kt_cursor cursor = kt_cursor_on(data, false);
+	const char *magic = kt_cursor_take(&cursor, strlen(MAGIC), 1);
+	bool ok;
+
+	if (!magic || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+		return kt_fail(error, "the tracing data does not start as it should");
+	kt_cursor_text(&cursor);
+	formats->swap = cursor.swap = kt_cursor_number(&cursor, 1);
+	formats->long_size = kt_cursor_number(&cursor, 1) == 4 ? 4 : 8;
+	kt_cursor_u32(&cursor);
+	for (int header = 0; header < 2; header++) {
+		kt_cursor_text(&cursor);
+		kt_cursor_take(&cursor, kt_cursor_u64(&cursor), 1);
+	}
+	ok = add_system(formats, "ftrace", &cursor);
+	for (uint32_t count = kt_cursor_u32(&cursor); ok && count && !cursor.bad; count--)
+		ok = add_system(formats, kt_cursor_text(&cursor), &cursor);
+	kt_vec_sort(&formats->all, by_id);
+	if (!ok)
+		return kt_no_memory(error);
+	return !cursor.bad || kt_fail(error, "the tracing data is shorter than its contents");
+}
+
+const struct kt_tracepoint *kt_formats_find(const struct kt_formats *formats, uint64_t id)
 {
 	struct kt_tracepoint wanted = { .id = id }, *key = &wanted, **found;
 
@@ -196,8 +199,6 @@ const struct kt_tracepoint *kt_formats_find(struct kt_formats *formats, uint64_t
 		return NULL;
 	found = bsearch(&key, formats->all.at, formats->all.count, sizeof(struct kt_tracepoint *),
 			by_id);
-	if (found && !(*found)->parsed)
-		parse(formats, *found);
 	return found ? *found : NULL;
 }
 

@@ -26,7 +26,6 @@ struct kt_tracepoint {
 	uint64_t id;
 	char *name; /* system:name */
 	char *text;
-	bool parsed;
 	size_t least_size;
 	KT_VEC(struct kt_raw_field) fields;
 };
@@ -41,7 +40,7 @@ struct kt_formats {
 void kt_formats_deinit(struct kt_formats *formats);
 bool kt_formats_read(struct kt_formats *formats, struct kt_bytes data, struct kt_error *error);
 /* NULL if there is none. It lacks any field whose line is damaged. */
-const struct kt_tracepoint *kt_formats_find(struct kt_formats *formats, uint64_t id);
+const struct kt_tracepoint *kt_formats_find(const struct kt_formats *formats, uint64_t id);
 
 /* NULL if there is none. */
 const struct kt_raw_field *kt_tracepoint_field(const struct kt_tracepoint *tracepoint,

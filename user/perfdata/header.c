@@ -115,13 +115,16 @@ bool kt_header_take_feature(struct kt_file *file, unsigned int feature, struct k
 {
 	struct kt_cursor cursor;
 
-	if (feature == KT_FEATURE_EVENT_DESC)
-		return take_descriptions(file, kt_file_feature(file, feature), error);
-	if (feature == KT_FEATURE_BUILD_ID)
-		return take_build_ids(file, kt_file_feature(file, feature), error);
-	if (feature != KT_FEATURE_TRACING_DATA)
+	if (feature != KT_FEATURE_EVENT_DESC && feature != KT_FEATURE_BUILD_ID &&
+	    feature != KT_FEATURE_TRACING_DATA)
 		return true;
 	cursor = kt_file_feature(file, feature);
+	if (file->features[feature].size && !file->features[feature].bytes)
+		return kt_fail(error, "cannot read it: %m");
+	if (feature == KT_FEATURE_EVENT_DESC)
+		return take_descriptions(file, cursor, error);
+	if (feature == KT_FEATURE_BUILD_ID)
+		return take_build_ids(file, cursor, error);
 	return take_formats(file, (struct kt_bytes){ cursor.at, cursor.left }, error);
 }
 

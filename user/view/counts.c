@@ -1,7 +1,6 @@
 #include "view/counts.h"
 
-#include <linux/perf_event.h>
-
+#include "perfdata/generic.h"
 #include "view/json.h"
 #include "view/text.h"
 
@@ -93,7 +92,7 @@ static bool add_reading(struct kt_table *table, struct kt_intern *places,
 
 static bool is_clock(const struct kt_counted_event *event)
 {
-	return event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
+	return kt_attr_is_clock(&(struct perf_event_attr){ event->type, .config = event->config });
 }
 
 static void describe(struct line *line, const struct kt_counted_event *event)

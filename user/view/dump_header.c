@@ -1,4 +1,6 @@
 /* A file's layout, events and features. In text each has a line; in JSON they are one document. */
+#include <errno.h>
+
 #include "view/dump.h"
 
 enum content { OPAQUE, TEXT, TEXTS, NUMBERS_32, NUMBERS_64, PAIRS, BUILD_IDS };
@@ -147,7 +149,10 @@ static void emit_feature(struct kt_emit *emit, struct kt_file *file, unsigned in
 	emit_named(emit, "name", features[number].name ?: "unknown");
 	kt_emit_pair(emit, "number", number);
 	kt_emit_pair(emit, "size", file->features[number].size);
-	if (features[number].content)
+	if (features[number].content &&
+	    kt_file_feature(file, number).left < file->features[number].size)
+		emit_named(emit, "unread", strerror(errno));
+	else if (features[number].content)
 		emit_content(emit, file, kt_file_feature(file, number), features[number].content);
 	end_entry(emit);
 }
