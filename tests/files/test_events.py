@@ -294,6 +294,16 @@ class Stat(Case):
                               script)["counters"]
         self.assertGreaterEqual(whole["count"], 70000)
 
+    def test_threads_that_end_all_at_once_are_counted_or_lost(self):
+        script = ("import os, threading, time\nthreading.stack_size(1 << 16)\n"
+                  "for _ in range(3000): threading.Thread(target=time.sleep, args=[99]).start()\n"
+                  "os.kill(os.getppid(), 19)\n"
+                  "os.system(f'(sleep 1; kill -CONT {os.getppid()}) &')\n"
+                  "os._exit(0)")
+        page = self.page("stat", "--per-thread", "-e", "task-clock", "--", "/usr/bin/python3", "-c",
+                         script)
+        self.assertTrue(len(page["counters"]) > 3000 or page["lost"]["sample_ring_full"])
+
     def test_counts_for_each_thread(self):
         script = f"{writes(7)}; {writes(300)}; echo"
         rows = self.page("stat", "--per-thread", "-e", WRITE, "--", "sh", "-c", script)["counters"]

@@ -78,7 +78,8 @@ class Files(Case):
         self.assertRegex((self.folder / "live.html").read_text(), r"(?s)>NET_RX<td.*</html>\n\Z")
 
 
-@unittest.skipUnless(find_spec("google.protobuf"), "python3-protobuf is not installed")
+@unittest.skipUnless(find_spec("google") and find_spec("google.protobuf"),
+                     "python3-protobuf is not installed")
 class Perfetto(Case):
     def read(self, *words):
         """As Perfetto would: whatever a packet refers to has come before, and events are sorted."""

@@ -136,6 +136,15 @@ class SharedFolder(Case):
             self.refuses("a link that another user put", *words)
         self.refuses("a link that another user put", "stat", "--control", "fifo:orders", status=2)
 
+    def test_nor_is_one_behind_a_link_or_in_a_folder_of_the_planters(self):
+        self.plant("trap", self.secret)
+        (self.folder / "mine").symlink_to("trap")
+        (self.folder / "theirs").mkdir()
+        os.chown(self.folder / "theirs", NOBODY, NOBODY)
+        self.plant("theirs/trap", self.secret)
+        for path in "mine", self.folder / "mine", "theirs/trap":
+            self.refuses("a link that another user put", "report", "-i", path)
+
     def test_a_planted_fifo_gets_no_recording(self):
         self.plant("perf.data")
         self.refuses("a FIFO that another user put", "record", "-d", 0.01)

@@ -32,6 +32,12 @@ class Installed(Case):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
 
+    def need_static_libelf(self):
+        if subprocess.run(["gcc", "-static", self.save("int main(void) { return 0; }", "elf.c"),
+                           "-Wl,-u,elf_end", "-lelf", "-lz", "-lzstd"], cwd=self.folder,
+                          capture_output=True).returncode:
+            self.skipTest("this system's libelf.a does not link")
+
 
 class Library(Installed):
     def symbols(self, path, *flags):
@@ -61,6 +67,7 @@ class Library(Installed):
 
     @needs_root
     def test_the_manuals_c_runs_on_the_static_library(self):
+        self.need_static_libelf()
         self.run_examples("-static")
 
     def test_what_is_exported_is_declared_and_documented(self):

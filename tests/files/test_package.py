@@ -45,6 +45,7 @@ class Files(Packaged):
                         for title in re.findall(r"^#+ (.*)", target.read_text(), re.M)], page.name)
 
     def test_the_static_binary_is_all_there_is(self):
+        self.need_static_libelf()
         (binary,) = (path for path in self.install("STATIC=1").glob("**/*") if path.is_file())
         self.assertIn("no dynamic section", self.call("readelf", "-d", binary))
         for view in "summary", "profile", "timehist":
@@ -77,6 +78,8 @@ class Completion(Packaged):
                     self.ktoll(command, value, "--help")
                     tried += 1
         self.assertGreater(tried, 100)
+        self.assertEqual(self.choices("stat", "-ecpu-clock", "--per-t"), ["--per-thread"])
+        self.assertEqual(self.choices("stat", "-ae", "{task-cl"), ["{task-clock"])
 
     def type_in(self, shell, setup):
         def tmux(*words):

@@ -11,7 +11,8 @@
 #include "model/sampling.h"
 #include "shared/compiler.h"
 
-#define RING_BYTES (32 * 1024UL)
+#define RING_BYTES (64 * 1024UL)
+#define LONGEST_RECORD 64
 #define READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
 static const struct kt_spec nothing = {
@@ -114,7 +115,10 @@ static int open_cgroup(const char *path, struct kt_error *error)
 			snprintf(folder, sizeof(folder), "%s%s", mount.mnt_dir, path);
 	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 && *folder)
-		kt_error_set(error, "cannot count in the cgroup %.300s: %m", folder);
+		kt_error_set(error,
+			     "cannot count in the cgroup %.300s: %m; stat takes a path, as in "
+			     "ktoll top --json",
+			     folder);
 	else if (fd < 0)
 		kt_error_set(error, "counting in a cgroup takes cgroup v2 or the perf_event "
 				    "controller; mount one");
@@ -237,6 +241,8 @@ static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge, struct k
 	const char *bytes;
 
 	kt_ring_begin(&gauge->ring);
+	/* The kernel tells of a loss only before a later record, and there may be none. */
+	meter->lost += gauge->ring.head - gauge->ring.tail + LONGEST_RECORD > gauge->ring.size;
 	while ((bytes = (const char *)kt_ring_next(&gauge->ring, scratch))) {
 		struct kt_counter counter;
 		uint64_t *on_cpu_ns;
@@ -261,6 +267,8 @@ static bool drain_gauge(struct kt_meter *meter, struct kt_gauge *gauge, struct k
 			return false;
 	}
 	kt_ring_end(&gauge->ring);
+	meter->lost += gauge->ring.damaged;
+	gauge->ring.damaged = 0;
 	return true;
 }
 

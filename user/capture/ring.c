@@ -36,6 +36,9 @@ const struct perf_event_header *kt_ring_next(struct kt_ring *ring,
 
 	if (ring->tail == ring->head)
 		return NULL;
+	/* Old kernels let threads that end at once write over each other's counts. */
+	if (record->size < sizeof(*record) || record->size > ring->head - ring->tail)
+		return ring->tail = ring->head, ring->damaged++, NULL;
 	ring->tail += record->size;
 	if (record->size <= room)
 		return record;

@@ -15,6 +15,7 @@ struct kt_ring {
 	size_t size;
 	uint64_t head;
 	uint64_t tail;
+	uint64_t damaged; /* Times that the rest was skipped. */
 };
 
 /* `size` is a power of two, and at least a page. Sets errno on failure. */

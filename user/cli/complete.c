@@ -39,6 +39,7 @@ static bool offer_values(const struct cli_command *command, const struct cli_opt
 	char choices[CLI_CHOICES_MAX];
 
 	word.kept = comma ? (int)(comma + 1 - word.text) : word.kept;
+	word.kept += word.text[word.kept] == '{';
 	if (option->take == cli_take_events)
 		offer_events(word);
 	cli_option_choices(command, option, choices);
@@ -52,13 +53,14 @@ static const struct cli_option *option_in(const struct cli_command *command, con
 {
 	size_t length = strcspn(word, "=");
 
-	if (*word == '-')
-		cli_each_option(option, command)
-			if (option->value &&
-			    (word[1] == '-' ? length - 2 == strlen(option->name) &&
-						      !strncmp(word + 2, option->name, length - 2) :
-					      strchr(word, option->letter) == word + length - 1))
+	for (size_t i = 1; *word == '-' && word[i]; i++)
+		cli_each_option(option, command) {
+			if (option->value && word[1] != '-' && word[i] == option->letter)
+				return word[i + 1] ? NULL : option;
+			if (option->value && word[1] == '-' && length - 2 == strlen(option->name) &&
+			    !strncmp(word + 2, option->name, length - 2))
 				return option;
+		}
 	return NULL;
 }
 

@@ -179,11 +179,9 @@ TAKER(ids)
 TAKER(cgroup)
 {
 	static const char *const prefixes[] = {
-		"/sys/fs/cgroup/unified",
-		"/sys/fs/cgroup/cpu,cpuacct",
-		"/sys/fs/cgroup/cpu",
-		"/sys/fs/cgroup",
-		"0::",
+		"/sys/fs/cgroup/unified", "/sys/fs/cgroup/cpu,cpuacct",
+		"/sys/fs/cgroup/cpu",	  "/sys/fs/cgroup/perf_event",
+		"/sys/fs/cgroup",	  "0::",
 	};
 	char *path;
 

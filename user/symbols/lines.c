@@ -57,9 +57,10 @@ static bool add_shared(struct kt_lines *lines, const char *symfs)
 	lines->shared_fd_plus_one = fd + 1;
 	lines->shared_elf = kt_elf_begin(fd);
 	lines->shared = begin_dwarf(lines->shared_elf);
-	if (lines->shared)
-		dwarf_setalt(lines->dwarf, lines->shared);
-	return lines->shared;
+	if (!lines->shared || dwelf_dwarf_gnu_debugaltlink(lines->shared, &path, &bytes))
+		return false;
+	dwarf_setalt(lines->dwarf, lines->shared);
+	return true;
 }
 
 static int by_start(const void *a, const void *b)
