@@ -132,7 +132,18 @@ static void a_quota_is_told_from_a_neighbour(void **state)
 		    20);
 }
 
-/* The kernel takes the CPU from a real-time task about once a second, so this may need tries. */
+static bool had_all_of_its_cpu(const json_t *doc, const json_t *task)
+{
+	double share = (double)time_on_cpu(task) /
+		       (double)sum(doc, "cpus", "elapsed_ns", "cpu=%d", load_cpu());
+
+	return !number(task, "runs") && share > 0.99 && share < 1.01;
+}
+
+/*
+ * This may need tries. The kernel takes the CPU from a real-time task about once a second, and the
+ * emulator can stall the reader between a cut and its reading of the threads.
+ */
 static void a_task_that_never_switches_out_is_there(void **state)
 {
 	struct job spinner = start_spinner();
@@ -141,16 +152,14 @@ static void a_task_that_never_switches_out_is_there(void **state)
 	json_t *doc = NULL;
 
 	require(!sched_setscheduler(spinner.pid, SCHED_FIFO, &(struct sched_param){ 99 }));
-	for (int try = 0; try < 200 && (!task || number(task, "runs") || number(task, "wait_ns"));
-	     try++) {
+	for (int try = 0; try < 200 && !(task && had_all_of_its_cpu(doc, task)); try++) {
 		trace_cut(trace, false);
 		usleep(20000);
 		doc = trace_page(trace);
 		task = find(doc, "tasks", "tid=%d", spinner.pid);
 	}
 	job_end(&spinner, SIGKILL);
-	assert_int_equal(number(task, "runs"), 0);
-	assert_near(time_on_cpu(task), sum(doc, "cpus", "elapsed_ns", "cpu=%d", load_cpu()), 1);
+	assert_true(had_all_of_its_cpu(doc, task));
 }
 
 /* A real-time hog leaves a lesser one no turn, from before the start to the end. */

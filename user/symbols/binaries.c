@@ -228,6 +228,9 @@ static void open_jit(const struct kt_binaries *binaries, struct kt_jit_source *s
 		uint32_t witness = pid;
 		int root = nearest_root(binaries, &witness);
 
+		/* A command and all that it started may be gone, and its parent is this process. */
+		if (root < 0 && process && process->born)
+			root = kt_root_of(witness = getpid());
 		kt_jit_source_init(source, pid, witness, root,
 				   process && process->born ?
 					   (int64_t)(wall_clock_at(process->born) / KT_SECOND) - 1 :
