@@ -229,7 +229,7 @@ fuzz:
 stress:
 	@tools/install-deps build stress
 	set -e; for checks in address,undefined thread; do \
-		$(MAKE) $(JOBS) -s BUILD=$(BUILD)/$${checks%,*} CFLAGS="-O2 -g -fsanitize=$$checks" \
+		$(MAKE) $(JOBS) -s BUILD=$(BUILD)/$${checks%,*} CFLAGS="-O2 -g -Wno-tsan -fsanitize=$$checks" \
 			$(BUILD)/$${checks%,*}/ktoll; \
 		$(SUDO) tools/stress.py --build $(BUILD)/$${checks%,*} --seconds $(STRESS_SECONDS); done
 

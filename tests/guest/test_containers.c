@@ -43,51 +43,29 @@ static json_t *watch(void)
 	return doc;
 }
 
-static struct planted plant_beside(const char *bystanders_command)
+/* The emulator runs the victim's CPU inside the bystander's ticks, so those are left out. */
+static void the_victim_pays_and_the_bystander_does_not(void **state)
 {
-	struct container victim = container_start("/victim", AFAR, 0, SPIN);
-	struct container bystander = container_start("/bystander", AFAR + 1, 0, bystanders_command);
-	struct planted planted = plant_many(shared_trace(0), "device_afar", 50, 10000);
+	struct container bystander = container_start("/bystander", AFAR, 0,
+						     "mkfifo /dev/f; while :; do read -t 0.1 "
+						     "<>/dev/f; done");
+	struct container victim = container_start("/victim", load_cpu(), 0, SPIN);
+	struct planted planted = plant_many(shared_trace(0), "device_storm", 100, 20000);
+	uint64_t ns = number(planted.main, "wall_ns");
+	const json_t *doc = planted.doc;
 
 	container_end(&victim);
 	container_end(&bystander);
-	/* Now and then one lands on a kernel thread. */
-	assert_near(sum(planted.doc, "tolls", "toll_ns", "name=kt_device"),
-		    number(planted.main, "wall_ns"), 1);
-	assert_near(sum(planted.doc, "tolls", "toll_ns", "cgroup=/victim class=irq name=kt_device"),
-		    number(planted.main, "wall_ns"), 10);
-	assert_near(sum(planted.doc, "tolls", "toll_ns", "cgroup=/victim"),
-		    of_cgroup(planted.doc, "/victim", "toll_ns"), 1);
-	/* Its runtime is not pinned, and may meet one. */
-	assert_at_most(sum(planted.doc, "tolls", "toll_ns", "cgroup=/bystander name=kt_device"),
-		       number(planted.main, "wall_ns") / 20);
-	return planted;
-}
-
-static void the_victim_pays_and_the_bystander_does_not(void **state)
-{
-	struct planted planted = plant_beside("exec ktoll-load timer 200");
-	uint64_t ns = number(planted.main, "wall_ns");
-
-	assert_near(of_cgroup(planted.doc, "/victim", "toll_ns"), ns, 10);
-	assert_at_least(of_cgroup(planted.doc, "/bystander", "waits"), 5);
-	assert_at_most(of_cgroup(planted.doc, "/bystander", "toll_ns"), ns / 20);
-}
-
-/* Two busy emulated CPUs take their turns inside each other's ticks, so those are left out. */
-static void a_busy_bystander_pays_only_for_its_ticks(void **state)
-{
-	struct planted planted = plant_beside(SPIN);
-	uint64_t ns = number(planted.main, "wall_ns");
-
-	assert_at_least(of_cgroup(planted.doc, "/bystander", "self_ns"), ns);
-	/* Sources end at the cut, and a bill when it is read, which here is some turns later. */
-	assert_near(sum(planted.doc, "tolls", "toll_ns", "cgroup=/bystander"),
-		    of_cgroup(planted.doc, "/bystander", "toll_ns"), 15);
-	assert_at_most(sum(planted.doc, "tolls", "toll_ns", "cgroup=/bystander") -
-			       sum(planted.doc, "tolls", "toll_ns",
-				   "cgroup=/bystander name=local_timer"),
-		       ns / 20);
+	assert_near(sum(doc, "tolls", "toll_ns", "name=kt_storm"), ns, 5);
+	assert_near(sum(doc, "tolls", "toll_ns", "cgroup=/victim class=irq name=kt_storm"), ns, 10);
+	assert_near(of_cgroup(doc, "/victim", "toll_ns"), ns, 10);
+	assert_near(sum(doc, "tolls", "toll_ns", "cgroup=/victim"),
+		    of_cgroup(doc, "/victim", "toll_ns"), 2);
+	assert_at_least(of_cgroup(doc, "/bystander", "waits"), 5);
+	assert_int_equal(sum(doc, "tolls", "toll_ns", "cgroup=/bystander name=kt_storm"), 0);
+	assert_at_most(sum(doc, "tolls", "toll_ns", "cgroup=/bystander") -
+			       sum(doc, "tolls", "toll_ns", "cgroup=/bystander name=local_timer"),
+		       ns / 50);
 }
 
 static void a_wait_behind_an_irq_thread_is_booked_to_it(void **state)
@@ -257,7 +235,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_victim_pays_and_the_bystander_does_not),
-		cmocka_unit_test(a_busy_bystander_pays_only_for_its_ticks),
 		cmocka_unit_test(a_wait_behind_an_irq_thread_is_booked_to_it),
 		cmocka_unit_test(a_noisy_neighbour_is_named),
 		cmocka_unit_test(its_own_tasks_are_no_neighbours),

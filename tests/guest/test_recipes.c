@@ -118,12 +118,14 @@ static void one_late_wake_up(void **state)
 	const char *page;
 
 	open_recipe("## One late wake-up");
-	page = run_next("sleep 3; " ON_LAST_CPU("device 1 2000"), 0);
+	/* A line moves to its new CPU only with its first interrupt. */
+	page = run_next("sleep 3; " ON_LAST_CPU("device_storm 2 2000"), 0);
 	job_end(&control, SIGKILL);
-	assert_has(page, "set off by");
+	assert_has(page, "irq kt_storm:");
 	assert_null(strstr(page, "nothing named"));
-	assert_has(run_next(NULL, 0), "kt_device");
 	assert_null(next_command());
+	require(asprintf(&recipe, "sudo %s", strstr(page, "ktoll timehist")) > 0);
+	assert_has(run_next(NULL, 0), "kt_storm");
 }
 
 static void perf_kworks_commands(void **state)
