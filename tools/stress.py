@@ -21,10 +21,10 @@ from pathlib import Path
 # A page of all that ever ran must grow with the forks, so these print pages as they go.
 COMMANDS = [
     *(f"{view} --json --interval 2" for view in ("summary", "report", "latency", "top", "storm")),
-    "profile --json --interval 2 -F 99", "stat --json -a --interval 2", "timehist --min 1ms -g",
+    "profile --json --interval 2 -F 99", "stat --json -a --interval 2", "timehist -b --min 1ms -g",
     "record -F 99 -o all.data", "record --last 2 --trigger sched:wait>5ms --max-files 999 -o f",
-    "export -F 99 -o all.html", "serve --listen :0",
-    "profile --json --interval 2 --call-graph dwarf -F 99 -- sh -c :;while\tdate;do\t:;done",
+    "export -b -F 99 -o all.html", "serve --listen :0",
+    "profile --json --interval 2 --call-graph dwarf -F 99 -- sh -c while\t/bin/true;do\t:;done",
 ]
 # These hold what they will write, up to a limit.
 GROWING = ("export", "record -F")
@@ -59,13 +59,16 @@ class Run:
             time.sleep(0.1)
 
     def look(self) -> None:
+        if self.process.poll() is not None:
+            sys.exit(f"{self.words} has ended: {self.said()[-4000:]}")
         if url := re.search(r"http://\S+", self.said()):
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url[0]).read()
         size = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
         self.sizes.append(int(size[1]) / 1024 if size else 0)
 
     def kill(self, number: int) -> None:
-        os.killpg(self.process.pid, number)
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, number)
         self.process.wait()
 
     def faults(self, counts: range) -> list[str]:
