@@ -9,14 +9,17 @@
 #include "cgroups.h"
 #include "host.h"
 
+#define SLOT_PROBES 24
+
 KT_INLINE uint32_t cpu_slot(const struct kt_core *core, uint32_t which)
 {
 	return settings.slots + core->cpu.number * KT_CPU_SLOTS + which;
 }
 
+/* Each task has a stride of its own, so that taken slots form no runs. */
 KT_INLINE uint32_t probe_slot(uint64_t task, uint32_t try)
 {
-	return (scatter(task) + try * 61) & (settings.slots - 1);
+	return (scatter(task) + try * (scatter(task) >> 20 | 1)) & (settings.slots - 1);
 }
 
 KT_INLINE struct upid *upid_at(struct pid *pid, uint32_t level)
@@ -147,7 +150,7 @@ KT_SLOW int identify(struct kt_core *core, struct kt_slot *slot, struct task_str
 KT_SLOW uint32_t search_slots(struct kt_core *core, uint64_t task)
 {
 #pragma nounroll
-	for (uint32_t try = 0; try < KT_PROBES; try++) {
+	for (uint32_t try = 0; try < SLOT_PROBES; try++) {
 		uint32_t handle = probe_slot(task, try);
 		struct kt_slot *slot = element(&slots, handle);
 
@@ -160,7 +163,7 @@ KT_SLOW uint32_t search_slots(struct kt_core *core, uint64_t task)
 KT_SLOW uint32_t claim_slot(struct kt_core *core, uint64_t task)
 {
 #pragma nounroll
-	for (uint32_t try = 0; try < KT_PROBES; try++) {
+	for (uint32_t try = 0; try < SLOT_PROBES; try++) {
 		uint32_t handle = probe_slot(task, try);
 		struct kt_slot *slot = element(&slots, handle);
 

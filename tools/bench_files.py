@@ -104,7 +104,8 @@ class Bench:
         print("\nstarting and stopping; targets: 0.3 s to record, and 0.02 s for a view")
         own, perfs = self.record("ktoll", ["true"]), self.record("perf", ["true"])
         for ours, theirs in ((f"record -o {own} -- true", f"kwork record -o {perfs} -- true"),
-                             ("stat -- true", "stat -- true"), ("list", "list"),
+                             ("stat -- true", "stat -- true"),
+                             ("stat -k none -- true", "stat -- true"), ("list", "list"),
                              *((f"{view} -i {own}", f"{VIEWS.get(view, 'report')} -i {perfs}")
                                for view in (*VIEWS, "profile"))):
             seconds = best([self.ktoll, *ours.split()], self.rounds)[0]

@@ -50,6 +50,13 @@ class Hardship(Case):
     def test_with_little_memory(self):
         self.starve(resource.RLIMIT_DATA, [*range(MIB, 48 * MIB, 3 * MIB), 1 << 40])
 
+    def test_nine_thousand_new_threads_each_have_a_row(self):
+        script = ("import os, threading, time\nthreading.stack_size(1 << 16)\n"
+                  "for _ in range(9000): threading.Thread(target=time.sleep, args=[99]).start()\n"
+                  "time.sleep(0.5)\nos._exit(0)")
+        page = self.page("top", "--command-only", "--", "/usr/bin/python3", "-c", script)
+        self.assertEqual((len(page["tasks"]), page["lost"]["table_full"]), (9001, 0))
+
     def test_a_reader_that_leaves_ends_it(self):
         for words in (*([view, "--interval", "0.1"] for view in VIEWS[:-1]), ["timehist", "-b"],
                       ["record", "-o", "-"]):
