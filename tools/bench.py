@@ -8,6 +8,7 @@ figure is the median of the rounds' differences.
 import argparse
 import json
 import os
+import re
 import shutil
 import signal
 import statistics
@@ -18,7 +19,17 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-LOADS = ["udp", "pipe", "tcp", "futex", "timer"]
+# Other people's programs, which run for a second, and what finds their steps in a second.
+PROGRAMS = {
+    "fio": ("fio --name=a --directory=/var/tmp --filename=ktoll-bench.fio --rw=randread --direct=1 "
+            "--size=16M --runtime=1 --time_based --unlink=1 --output-format=json",
+            r'"iops" : ([\d.]+)'),
+    "iperf3": ("unshare -n sh -c 'ip link set lo up; iperf3 -s1 >/dev/null & sleep 0.2; "
+               "iperf3 -c 127.0.0.1 -t 1 -l 1K -N -f K'", r"(\d+) KBytes/sec.*sender"),
+    "stress-ng": ("stress-ng --sem 1 --temp-path /var/tmp -t 1 --metrics-brief 2>&1",
+                  r"\] sem(?: +\S+){4} +([\d.]+)"),
+}
+LOADS = ["udp", "pipe", "tcp", "futex", "timer", *PROGRAMS]
 LOAD_CPU, TRACER_CPU = "1", "0"
 MIB = 1024 * 1024
 NOISE = 0.03
@@ -48,6 +59,9 @@ TARGETS = [
 
 
 def step_ns(build: Path, load: str, seconds: float) -> float:
+    if load in PROGRAMS:
+        said = subprocess.check_output(["taskset", "-c", LOAD_CPU, "sh", "-c", PROGRAMS[load][0]])
+        return 1e9 / float(re.findall(PROGRAMS[load][1], said.decode())[0])
     argv = ["taskset", "-c", LOAD_CPU, str(build / "ktoll-load"), load, str(seconds)]
     return float(json.loads(subprocess.check_output(argv))["step_ns"])
 
