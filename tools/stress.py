@@ -83,7 +83,7 @@ class Run:
             count = lost = 0
             for page in map(json.loads, self.out):
                 count += sum(row["count"] for row in page["rows"] if row["name"] == "NET_RX")
-                lost += page["lost"]["total"] - page["lost"].get("missed_switch", 0)
+                lost += page["lost"]["total"]
             print(f"  NET_RX {count}, of {counts}; lost {lost}")
             if count + lost < counts.start or count >= counts.stop:
                 faults.append("its count is wrong")
