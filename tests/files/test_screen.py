@@ -103,8 +103,8 @@ class Screen(Case):
         for width, height in (80, 24), (20, 5), (2, 2), (100, 30):
             self.tmux("resize-window", "-x", str(width), "-y", str(height))
             if width >= 80:
-                text = self.shows(rf"\A([^\n]*\n){{{height - 1}}}Enter open")
-                self.assertRegex(text, r"NAME .* P99 .*WAIT P99")
+                self.shows(r"\A(?=.*NAME [^\n]* P99 [^\n]*WAIT P99)"
+                           rf"([^\n]*\n){{{height - 1}}}Enter open")
 
     def test_many_cpus_become_a_heat_map(self):
         out = scenes.kernel_tracepoints("<", True)
