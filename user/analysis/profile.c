@@ -50,27 +50,38 @@ static uint32_t add_stack(struct kt_profile *profile, const struct kt_stack *sta
 	return number != KT_NONE && kt_vec_reach(&profile->counts, number) ? number : KT_NONE;
 }
 
-bool kt_profile_reset(struct kt_profile *profile)
+static bool keep_stack(struct kt_profile *profile, const struct kt_intern *old, uint32_t *number)
+{
+	const struct kt_interned *stack = &old->strings.at[*number];
+
+	*number = add_stack(profile, stack->bytes,
+			    (stack->size - sizeof(struct kt_stack)) / sizeof(uint32_t));
+	return *number != KT_NONE;
+}
+
+bool kt_profile_shed(struct kt_profile *profile, const struct kt_map *kept)
 {
 	KT_CLEANUP(kt_intern_clear) struct kt_intern old = profile->stacks;
 
-	profile->first_event = profile->samples ? kt_profile_first_event(profile) :
-						  profile->first_event;
 	profile->stacks = (struct kt_intern){ 0 };
 	kt_vec_free(&profile->counts);
+	kt_map_each(struct sleeper, sleeper, &profile->sleepers)
+		if (!keep_stack(profile, &old, &sleeper->stack))
+			return false;
+	kt_map_each(uint32_t, number, kept)
+		if (!keep_stack(profile, &old, number))
+			return false;
+	return true;
+}
+
+bool kt_profile_reset(struct kt_profile *profile)
+{
+	profile->first_event = profile->samples ? kt_profile_first_event(profile) :
+						  profile->first_event;
 	kt_vec_free(&profile->totals);
 	profile->taken = profile->samples = profile->inferred = 0;
 	profile->marks = (struct kt_marks){ 0 };
-	kt_map_each(struct sleeper, sleeper, &profile->sleepers) {
-		const struct kt_interned *stack = &old.strings.at[sleeper->stack];
-
-		sleeper->stack =
-			add_stack(profile, stack->bytes,
-				  (stack->size - sizeof(struct kt_stack)) / sizeof(uint32_t));
-		if (sleeper->stack == KT_NONE)
-			return false;
-	}
-	return true;
+	return kt_profile_shed(profile, &KT_MAP_OF(uint32_t));
 }
 
 uint32_t kt_profile_first_event(const struct kt_profile *profile)

@@ -109,6 +109,9 @@ bool kt_profile_span(struct kt_profile *profile, const struct kt_span *span);
 bool kt_profile_settle(struct kt_profile *profile, uint64_t time);
 /* Forgets the stacks, for a new interval. */
 bool kt_profile_reset(struct kt_profile *profile);
+/* Forgets only stacks and their counts. Each value of `kept` starts with the number of one to keep.
+ */
+bool kt_profile_shed(struct kt_profile *profile, const struct kt_map *kept);
 
 /* The first event that has had samples, or 0. */
 uint32_t kt_profile_first_event(const struct kt_profile *profile);

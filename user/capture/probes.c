@@ -51,7 +51,7 @@ static void size_maps(struct kt_probes *probes, unsigned int needs)
 {
 	const struct kt_settings *settings = &probes->settings;
 	struct ktoll_bpf *bpf = probes->skeleton;
-	uint32_t cpus = probes->cpus;
+	uint32_t cpus = probes->cpus, notices = MIB + cpus * MIB / 32;
 
 	bpf_map__set_max_entries(bpf->maps.cores, cpus);
 	bpf_map__set_max_entries(bpf->maps.rows, cpus * settings->rows);
@@ -61,8 +61,11 @@ static void size_maps(struct kt_probes *probes, unsigned int needs)
 		bpf_map__set_max_entries(bpf->maps.work_marks, WORK_MARKS + cpus * 256);
 	if (settings->cpu_edges)
 		bpf_map__set_max_entries(bpf->maps.edges, cpus * settings->cpu_edges);
+	/* As many threads as the table holds may end before the reader has a turn. */
+	if (settings->obituaries)
+		notices = MAX(notices, settings->slots / 3 * 2 * (sizeof(struct kt_obituary) + 8));
 	bpf_map__set_max_entries(bpf->maps.notices, settings->obituaries || settings->cpu_edges ?
-							    kt_power_of_two(MIB + cpus * MIB / 32) :
+							    kt_power_of_two(notices) :
 							    (uint32_t)getpagesize());
 	if (needs & KT_NEED_CAUSES)
 		bpf_map__set_max_entries(bpf->maps.clues,

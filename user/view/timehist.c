@@ -3,9 +3,11 @@
 #include "base/text.h"
 #include "view/json.h"
 
+#define SPARE_STACKS 4096
+
 struct sampled {
-	uint64_t time;
 	uint32_t stack;
+	uint64_t time;
 };
 
 void kt_timehist_init(struct kt_timehist *timehist, const struct kt_page *page,
@@ -54,7 +56,7 @@ static uint64_t sample_key(uint32_t doing, uint32_t cpu)
 
 bool kt_timehist_sample(struct kt_timehist *timehist, const struct kt_event *event)
 {
-	const struct kt_profile *profile = timehist->result->profile;
+	struct kt_profile *profile = timehist->result->profile;
 	struct sampled *latest;
 	uint32_t depth;
 
@@ -63,9 +65,11 @@ bool kt_timehist_sample(struct kt_timehist *timehist, const struct kt_event *eve
 	latest = kt_map_get(&timehist->samples,
 			    sample_key(kt_profile_stack(profile, profile->latest, &depth)->doing,
 				       event->cpu));
-	if (latest)
-		*latest = (struct sampled){ event->time, profile->latest };
-	return latest;
+	if (!latest)
+		return false;
+	*latest = (struct sampled){ profile->latest, event->time };
+	return profile->counts.count < 2 * timehist->samples.count + SPARE_STACKS ||
+	       kt_profile_shed(profile, &timehist->samples);
 }
 
 static bool print(struct kt_timehist *timehist, const struct kt_span_line *line,
