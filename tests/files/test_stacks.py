@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import time
 
@@ -154,9 +155,10 @@ class OffCpu(Case):
         self.assertLess(times["first"] + times["second"], 0.05e9)
 
     def test_each_interval_has_its_part_of_a_long_sleep(self):
-        for flags in [], ["-a", "--comms", "sleep"]:
+        sleeper = shutil.copy(shutil.which("sleep"), self.folder / "lone-sleeper")
+        for flags in [], ["-a", "--comms", "lone-sleeper"]:
             pages = self.lines("profile", "--off-cpu", "--by", "work", "--interval", 0.2, *flags,
-                               "--", "sleep", 0.9)
+                               "--", sleeper, 0.9)
             for page in pages[1:3]:
                 self.assertEqual(
                     self.row(page["rows"], work="blocked")["self_ns"], page["duration_ns"])
