@@ -26,7 +26,7 @@ COMMANDS = [
     "export -b -F 99 -o all.html", "serve --listen :0",
     "profile --json --interval 2 --call-graph dwarf -F 99 -- sh -c while\t/bin/true;do\t:;done",
 ]
-# These hold what they will write, up to a limit.
+# These hold what they will write at the end.
 GROWING = ("export", "record -F")
 # The sockets are in a network namespace of their own, which has only a loopback.
 LOAD = ("ip link set lo up; exec nice -n 15 stress-ng --fork 1 --switch 1 --timer 1 "
@@ -41,7 +41,8 @@ def net_rx() -> int:
 
 
 def programs() -> int:
-    return subprocess.check_output(["bpftool", "prog", "list"], text=True).count(" kt_")
+    bpftool = subprocess.check_output(Path(__file__).with_name("find-bpftool"), text=True).strip()
+    return subprocess.check_output([bpftool, "prog", "list"], text=True).count(" kt_")
 
 
 class Run:

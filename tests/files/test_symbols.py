@@ -140,7 +140,7 @@ class Symbols(Case):
         stacks = self.folded("--", "sh", "-c", script)
         for pid in (self.folder / "pids").read_text().split():
             os.unlink(f"/tmp/perf-{pid}.map")
-        self.assertGreater(share(stacks, ";JS:compiled loop$"), 0.4)
+        self.assertGreater(share(stacks, ";JS:compiled loop$"), 0.7)
         self.assertEqual(share(stacks, r";\[anon\]$"), 0)
 
     def test_a_jitdump_tells_two_functions_at_one_address_apart(self):

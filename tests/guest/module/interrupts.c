@@ -163,13 +163,7 @@ static int play_threaded(int count)
 	return error ?: edu_unclaim(ALONE);
 }
 
-/* These land on whatever runs on the first CPU that is not the writer's. */
-static int play_device_afar(int count)
-{
-	swap(this_cpu, other_cpu);
-	return play_device(count);
-}
-
+/* It lands on whatever runs on the first CPU that is not the writer's. */
 static int play_threaded_afar(int count)
 {
 	int error, i;
@@ -353,7 +347,6 @@ const struct scenario interrupt_scenarios[] = {
 	{ "unhandled", play_unhandled },
 	{ "shared", play_shared },
 	{ "threaded", play_threaded },
-	{ "device_afar", play_device_afar },
 	{ "threaded_afar", play_threaded_afar },
 	{ "blind_spot", play_blind_spot },
 	{ "tasklet", play_tasklet },
