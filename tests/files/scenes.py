@@ -183,7 +183,7 @@ def edges(all_edges):
                                             for cpu, kind, flags, arg, id_ in distinct)))
 
 
-def own(pipe=False, version=1, names={}):
+def own(pipe=False, version=1, names={}, missed_switch=False):
     """A recording of ktoll's, as docs/format.md describes it: four chunks, a second apart."""
     def item(kind, *numbers, text=""):
         return plain_item(kind, *numbers, text=names.get(text, text))
@@ -220,6 +220,8 @@ def own(pipe=False, version=1, names={}):
                 (13, 8, 0, 0, 9), (14, 9, 0, 0, 9), (15, 22, 0, 4, 900), (16, 23, 0, 4, 0),
                 (20, 1, 3, 0, 0), (30, 4, 0, 1, 3), (31, 24, 0, 4, 64), (40, 5, 0, 0, 0),
                 (50, 10, 1, 2, 9), (150, 11, 0, 0, 0), (200, 21, 0, 0, 7), (200, 13, 1, 0, 0)]
+        if missed_switch:
+            turn = sorted(turn[:1] + turn[2:] + [(33, 14, 0, 0, 1)])
         turn = [(0, 15, 0, 0, 0)] * (second == 1) + turn + [(10**6, 19, 0, 0, 0)] * (second == 4)
         batch(1, start + turn[-1][0] * US,
               edges([(start + us * US, 0, *rest) for us, *rest in turn]))

@@ -189,6 +189,13 @@ class Perfetto(Case):
                           for one in self.slices],
                          [("app", 35 * US, 100 * US), ("NET_RX", 35 * US, 40 * US)])
 
+    def test_a_switch_that_is_found_late_cuts_no_interrupt(self):
+        self.read("-i", self.save(scenes.own(missed_switch=True)), "--time", "2,2.0001", "-k",
+                  "softirq,sched")
+        self.assertEqual([(one["name"], one["time"] - 2 * SECOND, one["end"] - 2 * SECOND)
+                          for one in self.slices],
+                         [("NET_RX", 30 * US, 40 * US), ("app", 40 * US, 100 * US)])
+
     def test_names_stay_text_and_loss_is_told(self):
         self.read("-i", self.save(scenes.own(names=scenes.HOSTILE)))
         names = [*self.known["event_names"].values(), *self.known["function_names"].values()]

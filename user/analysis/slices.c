@@ -187,6 +187,16 @@ static bool has_work(const struct kt_open *const spans[KT_DEPTHS], uint32_t dept
 	return depths > 1;
 }
 
+/* The lowest depth of interrupts, if its slice goes on; or else 0. */
+static uint32_t lasting_interrupt(const struct kt_sliced_cpu *cpu,
+				  const struct kt_open *const spans[KT_DEPTHS], uint32_t depths)
+{
+	for (uint32_t depth = KT_DEPTH_SOFTIRQ; depth < MIN(depths, cpu->depths); depth++)
+		if (cpu->open[depth].span_begin)
+			return spans[depth]->begin == cpu->open[depth].span_begin ? depth : 0;
+	return 0;
+}
+
 /* With `anew`, the thread may be another than the open slice is of. */
 KT_INLINE bool look(struct kt_slices *slices, const struct kt_host *host, uint64_t time, bool anew)
 {
@@ -200,6 +210,9 @@ KT_INLINE bool look(struct kt_slices *slices, const struct kt_host *host, uint64
 		cpu->is_renamed = false;
 		anew = true;
 	}
+	/* So does a switch that was missed, if it comes to light in an interrupt. */
+	if (KT_RARELY(!anew && turn.begin != cpu->open->span_begin))
+		depth = lasting_interrupt(cpu, spans, depths);
 	if (!anew || (turn.begin && cpu->open->subject == subject_of_thread(slices, host) - 2))
 		while (depth < depths && spans[depth]->begin == cpu->open[depth].span_begin)
 			depth++;
