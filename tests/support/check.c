@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+static __attribute__((constructor)) void choose_tests(void)
+{
+	cmocka_set_test_filter(getenv("KTOLL_ONLY"));
+}
+
 void check_between(double value, double low, double high, const char *what, const char *file,
 		   int line)
 {

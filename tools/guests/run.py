@@ -72,7 +72,7 @@ GUESTS = [
 def boot(guest: Guest, cache: Path, initrd: Path, tests: list[str], counted: bool) -> str:
     kernel, log = KERNELS[guest.kernel], cache / f"{guest.name}{'-counted' * counted}.log"
     arguments = (f"{CONSOLES[kernel.arch]} quiet panic=-1 cryptomgr.notests {guest.arguments} "
-                 f"KTOLL_TESTS={','.join(tests)}")
+                 f"KTOLL_TESTS={','.join(tests)} KTOLL_ONLY={os.environ.get('KTOLL_ONLY', '*')}")
     if counted and guest.kernel in STARVED_AT_BOOT:
         arguments += " maxcpus=1"
     with log.open("wb") as out:
