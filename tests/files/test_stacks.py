@@ -70,6 +70,12 @@ class Unwinding(Case):
         whole = self.folded("--call-graph", "dwarf,32K", "--", "ktoll-stacks", "deep", 0.3)
         self.assertGreater(share(whole, r"main;deep;left;(recurse;){61}under_left;"), 0.15)
 
+    def test_a_copy_that_stops_at_an_absent_page_is_cut_and_not_broken(self):
+        stacks = self.folded("--call-graph", "dwarf,32K", "--", "ktoll-stacks", "hole", 0.2)
+        self.assertGreater(share(stacks, r";hole;split;"), 0.9)
+        self.assertEqual(share(stacks, r"\[broken\].*;hole;"), 0)
+        self.assertGreater(share(stacks, r";(\[cut\]|_start);.*hole;split;"), 0.9)
+
     def test_a_cut_stack_is_stitched_to_its_own_frame_pointers(self):
         program = self.build("with_pointers", "-fno-omit-frame-pointer")
         stacks = self.stacks("deep", program=program, seconds=0.5)

@@ -1,5 +1,6 @@
 /* What real containers paid, and to whom. */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,6 +67,25 @@ static void the_victim_pays_and_the_bystander_does_not(void **state)
 	assert_at_most(sum(doc, "tolls", "toll_ns", "cgroup=/bystander") -
 			       sum(doc, "tolls", "toll_ns", "cgroup=/bystander name=local_timer"),
 		       ns / 50);
+}
+
+/* The test and what it starts would be neighbours of a container there. */
+static int keep_off_afar(void **state)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return -1;
+	CPU_CLR(AFAR, &cpus);
+	return sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+static int roam(void **state)
+{
+	cpu_set_t cpus;
+
+	memset(&cpus, 0xff, sizeof(cpus));
+	return sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
 static void a_wait_behind_an_irq_thread_is_booked_to_it(void **state)
@@ -235,7 +255,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_victim_pays_and_the_bystander_does_not),
-		cmocka_unit_test(a_wait_behind_an_irq_thread_is_booked_to_it),
+		cmocka_unit_test_setup_teardown(a_wait_behind_an_irq_thread_is_booked_to_it,
+						keep_off_afar, roam),
 		cmocka_unit_test(a_noisy_neighbour_is_named),
 		cmocka_unit_test(its_own_tasks_are_no_neighbours),
 		cmocka_unit_test(a_quota_is_no_neighbour),

@@ -88,7 +88,25 @@ static FRAME void signals(void)
 }
 
 CALLER(in_child, split())
-CALLER(forks, if (fork()) wait(NULL); else in_child())
+/* On arm64 the kernel may copy only those pages of a stack that a child has touched. */
+static FRAME void touch_stack(void)
+{
+	for (volatile char *at = __builtin_frame_address(0); at < *environ; at += 16)
+		(void)*at;
+}
+
+CALLER(forks, if (fork()) wait(NULL); else touch_stack(), in_child())
+
+/* The kernel's copy of the stack stops at a page that is not there. */
+static FRAME void hole(void)
+{
+	size_t page = getpagesize();
+	char room[2 * page];
+
+	madvise(room + -(uintptr_t)room % page, page, MADV_DONTNEED);
+	split();
+	STAY();
+}
 
 static FRAME void library(void)
 {
@@ -259,7 +277,8 @@ int main(int argc, char **argv)
 		void (*play)(void);
 	} scenes[] = { SCENE(split),   SCENE(vdso),   SCENE(signals),  SCENE(forks),
 		       SCENE(library), SCENE(deep),   SCENE(naps),     SCENE(threads),
-		       SCENE(orphan),  SCENE(faults), SCENE(perf_map), SCENE(jitdump) };
+		       SCENE(orphan),  SCENE(faults), SCENE(perf_map), SCENE(jitdump),
+		       SCENE(hole) };
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {

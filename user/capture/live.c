@@ -198,7 +198,7 @@ bool kt_live_start(struct kt_live *live, struct kt_error *error)
 		if (!kt_counters_init(&live->counters, &live->probes, &live->names))
 			return kt_no_memory(error);
 		live->started = mean_time(&live->probes, true);
-		if (!live->plan.probes.cgroups_only &&
+		if (!live->plan.probes.no_threads &&
 		    !kt_census_init(&live->counters.census, &live->names, live->started, error))
 			return false;
 	}
@@ -219,7 +219,7 @@ static bool read_tables(struct kt_live *live, enum kt_cut cut, struct kt_error *
 	if (!take_notices(live) || !kt_counters_read(&live->counters, tally) ||
 	    !take_notices(live) || !kt_counters_sweep(&live->counters, tally))
 		return kt_no_memory(error);
-	if ((!live->plan.probes.cgroups_only &&
+	if ((!live->plan.probes.no_threads &&
 	     !kt_census_read(&live->counters.census, tally, error)) ||
 	    !kt_cpus_of_host(&online, "online", error))
 		return false;

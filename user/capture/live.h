@@ -46,7 +46,7 @@ void kt_live_each_cgroup(struct kt_live *live, void (*each)(void *context, const
 			 void *context);
 /*
  * Empties the catalog of cgroups, which otherwise grows with each that comes and goes. It is for a
- * plan of `cgroups_only` with no stream, just after a cut whose tally is done with.
+ * plan of `no_threads` with no stream, just after a cut whose tally is done with.
  */
 void kt_live_forget_cgroups(struct kt_live *live);
 

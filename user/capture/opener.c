@@ -44,6 +44,13 @@ static bool ask_for_less(const struct kt_spec *spec, struct perf_event_attr *att
 	bool misfit = code == EINVAL || code == EOPNOTSUPP;
 	bool denied = code == EACCES || code == EPERM;
 
+	/* If this was the misfit, the precision was not. */
+	if (code == EINVAL && attr->read_format & PERF_FORMAT_LOST &&
+	    !(spec->most_precise && attr->precise_ip)) {
+		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+		attr->precise_ip = spec->attr.precise_ip;
+		return true;
+	}
 	if (denied && task != KT_ANY_TASK && !attr->exclude_kernel && !spec->chose_rings &&
 	    !spec->is_off_cpu && !spec->tracepoint)
 		attr->exclude_kernel = attr->exclude_hv = true;
@@ -52,10 +59,6 @@ static bool ask_for_less(const struct kt_spec *spec, struct perf_event_attr *att
 		attr->exclude_callchain_kernel = true;
 	else if (misfit && spec->most_precise && attr->precise_ip)
 		attr->precise_ip--;
-	/* If this was the misfit, the precision was not. */
-	else if (code == EINVAL && attr->read_format & PERF_FORMAT_LOST)
-		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST,
-			attr->precise_ip = spec->attr.precise_ip;
 	else if (code == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host)
 		attr->exclude_guest = true;
 	else

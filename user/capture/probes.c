@@ -180,7 +180,7 @@ static bool prepare(struct kt_probes *probes, const struct kt_probe_plan *plan,
 	settings->switches = needs & KT_NEED_SWITCHES;
 	settings->bills = needs & KT_NEED_TASKS;
 	settings->blames = needs & KT_NEED_BLAME;
-	settings->obituaries = settings->bills && !plan->cgroups_only;
+	settings->obituaries = settings->bills && !plan->no_threads;
 	settings->wakes = needs & KT_NEED_WAKEUPS;
 	settings->all_threads = settings->bills || features.preemptible_softirqs;
 	settings->command_pid = plan->command_pid;

@@ -13,7 +13,7 @@ struct kt_probe_plan {
 	unsigned int needs;
 	bool stream;
 	bool stream_only; /* The kernel keeps no figures of work, threads or cgroups. */
-	bool cgroups_only; /* Tallies have no threads, and no waits that are still open. */
+	bool no_threads; /* Tallies have no threads, and no waits that are still open. */
 	uint32_t command_pid;
 	struct kt_cpus billed_cpus; /* Where threads' time counts; empty for everywhere. */
 };

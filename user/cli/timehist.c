@@ -5,7 +5,7 @@ static void plan(struct cli_request *request, struct kt_live_plan *plan)
 	plan->probes.needs =
 		(kt_needs_of_classes(request->filter.classes) | KT_NEED_SWITCHES | KT_NEED_TASKS) &
 		~KT_NEED_BLAME;
-	plan->probes.stream = plan->probes.cgroups_only = true;
+	plan->probes.stream = plan->probes.no_threads = true;
 	plan->sample = request->call_chains;
 	plan->sampling.kernel_frames_only = true;
 }

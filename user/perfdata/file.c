@@ -49,11 +49,15 @@ static char *load(const struct kt_file *file, struct section section)
 struct kt_cursor kt_file_feature(struct kt_file *file, unsigned int number)
 {
 	struct kt_feature *feature = &file->features[number];
+	struct kt_cursor cursor;
 
 	if (feature->present && !feature->bytes)
 		feature->bytes = load(file, (struct section){ feature->offset, feature->size });
-	return kt_cursor_on((struct kt_bytes){ feature->bytes, feature->bytes ? feature->size : 0 },
-			    file->swap);
+	cursor = kt_cursor_on((struct kt_bytes){ feature->bytes,
+						 feature->bytes ? feature->size : 0 },
+			      file->swap);
+	cursor.bad = feature->present && !feature->bytes;
+	return cursor;
 }
 
 uint64_t kt_file_cut(const struct kt_file *file)

@@ -85,7 +85,7 @@ bool kt_file_blame(const struct kt_data *data, const char *record, struct kt_err
 /* Where the file stops being whole, as far as it has been read; or 0. */
 uint64_t kt_file_cut(const struct kt_file *file);
 
-/* Empty if it is absent or cannot be read. The bytes last as long as the file. */
+/* Empty if it is absent; bad, with errno, if it cannot be read. The bytes last as the file does. */
 struct kt_cursor kt_file_feature(struct kt_file *file, unsigned int feature);
 /* NULL if there is none. */
 const struct kt_build_id *kt_file_build_id(const struct kt_file *file, const char *path);

@@ -119,7 +119,7 @@ bool kt_header_take_feature(struct kt_file *file, unsigned int feature, struct k
 	    feature != KT_FEATURE_TRACING_DATA)
 		return true;
 	cursor = kt_file_feature(file, feature);
-	if (file->features[feature].size && !file->features[feature].bytes)
+	if (cursor.bad)
 		return kt_fail(error, "cannot read it: %m");
 	if (feature == KT_FEATURE_EVENT_DESC)
 		return take_descriptions(file, cursor, error);

@@ -17,7 +17,7 @@ bool kt_exporter_init(struct kt_exporter *exporter, uint32_t max_cgroups, const 
 {
 	const struct kt_live_plan plan = {
 		.trace = true,
-		.probes = { .needs = KT_NEED_ALL & ~KT_NEED_TURNS, .cgroups_only = true },
+		.probes = { .needs = KT_NEED_ALL & ~KT_NEED_TURNS, .no_threads = true },
 	};
 
 	*exporter = (struct kt_exporter){ version, .started = kt_clock(CLOCK_REALTIME) };

@@ -290,7 +290,9 @@ static uint64_t walk_stack(struct walk *walk)
 		if (!is_leaf)
 			result->addresses[result->frames++] = pc + (walk->is_exact || is_signal);
 		outcome = step(walk, rule);
-		if (outcome == STUCK && walk->state.ran_out && walk->sample->copy->full)
+		/* Past a short copy, only tables can tell that the stack goes on. */
+		if (outcome == STUCK && walk->state.ran_out &&
+		    (walk->sample->copy->full || rule->kind != KT_RULE_NONE))
 			return stitch(walk, rule, fp) == WHOLE ? 0 : KT_STACK_CUT;
 		if (outcome != STEPPED)
 			return outcome == WHOLE ? 0 : KT_STACK_BROKEN;

@@ -149,11 +149,14 @@ static void emit_feature(struct kt_emit *emit, struct kt_file *file, unsigned in
 	emit_named(emit, "name", features[number].name ?: "unknown");
 	kt_emit_pair(emit, "number", number);
 	kt_emit_pair(emit, "size", file->features[number].size);
-	if (features[number].content &&
-	    kt_file_feature(file, number).left < file->features[number].size)
-		emit_named(emit, "unread", strerror(errno));
-	else if (features[number].content)
-		emit_content(emit, file, kt_file_feature(file, number), features[number].content);
+	if (features[number].content) {
+		struct kt_cursor cursor = kt_file_feature(file, number);
+
+		if (cursor.bad)
+			emit_named(emit, "unread", strerror(errno));
+		else
+			emit_content(emit, file, cursor, features[number].content);
+	}
 	end_entry(emit);
 }
 

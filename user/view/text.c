@@ -342,8 +342,9 @@ void kt_print_marks(FILE *out, const char *prefix, const struct kt_marks *marks)
 {
 	if (marks->cut)
 		fprintf(out,
-			"%s%" PRIu64 " stacks are [cut]: too deep for --call-graph dwarf,BYTES, or "
-			"with fp for kernel.perf_event_max_stack\n",
+			"%s%" PRIu64 " stacks are [cut]: past --call-graph dwarf,BYTES or an "
+				     "untouched "
+			"page, or with fp past kernel.perf_event_max_stack\n",
 			prefix, marks->cut);
 	if (marks->broken)
 		fprintf(out,
