@@ -152,6 +152,13 @@ class SharedFolder(Case):
         for path in "mine", self.folder / "mine", "theirs/trap":
             self.refuses("a link that another user put", "report", "-i", path)
 
+    def test_a_folder_that_becomes_a_link_leads_nowhere_else(self):
+        (self.folder / "theirs").mkdir()
+        os.chown(self.folder / "theirs", NOBODY, NOBODY)
+        self.ktoll("record", "-o", "theirs/secret", "--", "sh", "-c",
+                   "mv theirs moved; ln -s private theirs")
+        self.assertFalse(self.page("report", "-i", "moved/secret")["truncated"])
+
     def test_a_planted_fifo_gets_no_recording(self):
         self.plant("perf.data")
         self.refuses("a FIFO that another user put", "record", "-d", 0.01)
@@ -167,4 +174,10 @@ class SharedFolder(Case):
 
     def test_its_users_own_links_work(self):
         Path(self.folder / "mine").symlink_to("private")
-        self.assertTrue(self.page("report", "-i", "mine/secret")["rows"])
+        (self.folder / "far").symlink_to(self.folder / "mine/../mine//secret")
+        (self.folder / "loop").symlink_to("loop")
+        for path in "mine/secret", "far", "/proc/self/cwd/far", "/dev/stdin":
+            self.assertTrue(self.page("report", "-i", path, stdin=scenes.own(pipe=True))["rows"])
+        self.refuses("Too many levels", "report", "-i", "loop")
+        self.refuses("Not a directory", "report", "-i", "far/")
+        self.refuses("too long", "report", "-i", "x" * 300)

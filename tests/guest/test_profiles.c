@@ -112,17 +112,18 @@ static void a_cgroup_is_counted_and_sampled_by_itself(void **state)
 	struct job other = job_start("exec taskset -c %d ktoll-load spin 100", load_cpu()), view;
 	json_t *doc;
 
-	view = job_start("sleep 0.3; exec ktoll stat -k none --cgroup counted -e "
+	view = job_start("until pidof ktoll-stacks >/dev/null; do sleep 0.1; done; exec ktoll stat "
+			 "-k none --cgroup counted -e "
 			 "syscalls:sys_enter_clock_gettime,syscalls:sys_enter_ppoll -d 0.5 --json");
 	doc = job_json(&view, 0);
 	assert_at_least(sum(doc, "counters", "count", "event=syscalls:sys_enter_clock_gettime"), 1);
 	assert_int_equal(sum(doc, "counters", "count", "event=syscalls:sys_enter_ppoll"), 0);
 	view = job_start("exec ktoll profile -F 199 --call-graph dwarf --cgroup counted --by "
-			 "cgroup,function -d 1 --json");
+			 "cgroup,comm -d 1 --json");
 	doc = job_json(&view, 0);
-	assert_at_least(sum(doc, "rows", "total_samples", "cgroup=/counted/inner function=split"),
-			5);
-	assert_int_equal(sum(doc, "rows", "samples", "cgroup=/"), 0);
+	/* Not by function: the emulator may run other CPUs inside nearly all of its ticks. */
+	assert_at_least(sum(doc, "rows", "samples", "cgroup=/counted/inner comm=ktoll-stacks"), 25);
+	assert_int_equal(json_array_size(member(doc, "rows")), 1);
 	job_end(&load, SIGKILL);
 	job_end(&other, SIGKILL);
 }

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "base/planted.h"
 #include "base/util.h"
 
+#define NEW_FILE (O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC)
 #define DISK_RESERVE_MAX (64ULL * 1024 * 1024)
 
 /* The descriptor that the path stands for, or -1. */
@@ -44,18 +44,42 @@ bool kt_output_is_pipe(const char *path)
 	       (!lstat(path, &status) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode));
 }
 
+static void forget_temporary(struct kt_output *output)
+{
+	close(output->place.folder);
+	free(output->temporary);
+	output->temporary = NULL;
+}
+
+/* No mkstemp() takes the descriptor of a folder. */
+static int open_temporary(struct kt_output *output, struct kt_error *error)
+{
+	int fd = -1;
+
+	if (!kt_find_unplanted(&output->place, output->path, error))
+		return -1;
+	if (asprintf(&output->temporary, "%s.%08x", output->place.name, (uint32_t)kt_now()) < 0)
+		output->temporary = NULL;
+	else
+		fd = openat(output->place.folder, output->temporary, NEW_FILE, 0600);
+	if (fd < 0) {
+		kt_error_set(error, "%m");
+		forget_temporary(output);
+	}
+	return fd;
+}
+
 bool kt_output_open(struct kt_output *output, const char *path, bool is_text,
 		    struct kt_error *error)
 {
 	int given = descriptor_of(path);
+	struct kt_error why;
 	struct stat status;
 
 	*output = (struct kt_output){ .path = given == STDOUT_FILENO ? "the output" : path };
 	output->is_pipe = kt_output_is_pipe(path);
 	if (given >= 0)
 		output->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
-	else if (!kt_check_not_planted(path, error))
-		return false;
 	else if (is_special_link(path))
 		return kt_fail(error,
 			       "%s is a link to something other than a file; name that itself",
@@ -63,14 +87,13 @@ bool kt_output_open(struct kt_output *output, const char *path, bool is_text,
 	else if (output->is_pipe && !stat(path, &status) && S_ISBLK(status.st_mode))
 		return kt_fail(error, "%s is a disk; name a file", path);
 	else if (output->is_pipe)
-		output->fd = kt_open_unplanted(path, O_WRONLY | O_NOFOLLOW, error);
-	else if (asprintf(&output->temporary, "%s.XXXXXX", path) >= 0)
-		output->fd = mkostemp(output->temporary, O_CLOEXEC);
+		output->fd = kt_open_unplanted(path, O_WRONLY | O_NOFOLLOW, &why);
 	else
-		return output->temporary = NULL, kt_no_memory(error);
+		output->fd = open_temporary(output, &why);
 	output->open = output->fd >= 0;
 	if (!output->open)
-		return kt_fail(error, "cannot write %s: %m", output->path);
+		return kt_fail(error, "cannot write %s: %.400s", output->path,
+			       given < 0 ? why.text : strerror(errno));
 	return is_text || !isatty(output->fd) ||
 	       kt_fail(error, "%s is a terminal; redirect it, or name a file with -o",
 		       output->path);
@@ -78,45 +101,46 @@ bool kt_output_open(struct kt_output *output, const char *path, bool is_text,
 
 void kt_output_deinit(struct kt_output *output)
 {
-	if (output->open && output->temporary)
-		unlink(output->temporary);
+	if (output->temporary) {
+		unlinkat(output->place.folder, output->temporary, 0);
+		forget_temporary(output);
+	}
 	if (output->open)
 		close(output->fd);
-	free(output->temporary);
 }
 
-static bool take_name(struct kt_output *output, const char *path, struct kt_error *error)
+static bool take_name(struct kt_output *output, const char *name, struct kt_error *error)
 {
-	if (rename(output->temporary, path))
-		return kt_fail(error, "cannot write %s: %m", path);
-	free(output->temporary);
-	output->temporary = NULL;
+	if (renameat(output->place.folder, output->temporary, output->place.folder, name))
+		return kt_fail(error, "cannot write %s: %m", output->path);
+	forget_temporary(output);
 	return true;
 }
 
 bool kt_output_publish(struct kt_output *output, struct kt_error *error)
 {
-	char old[PATH_MAX + 8];
+	const struct kt_path_end *place = &output->place;
+	char old[NAME_MAX + 8];
 
 	if (!output->temporary)
 		return true;
-	snprintf(old, sizeof(old), "%s.old", output->path);
-	if (rename(output->path, old) && errno != ENOENT)
-		return kt_fail(error, "cannot rename %s to %s: %m", output->path, old);
-	return take_name(output, output->path, error);
+	snprintf(old, sizeof(old), "%s.old", place->name);
+	if (renameat(place->folder, place->name, place->folder, old) && errno != ENOENT)
+		return kt_fail(error, "cannot rename %s to %s.old: %m", output->path, output->path);
+	return take_name(output, place->name, error);
 }
 
 bool kt_output_publish_numbered(struct kt_output *output, uint32_t *number, struct kt_error *error)
 {
 	KT_AUTO_CLOSE int claim = -1;
-	char path[PATH_MAX + 16];
+	char name[NAME_MAX + 16];
 
 	do {
-		snprintf(path, sizeof(path), "%s.%u", output->path, ++*number);
-		claim = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		snprintf(name, sizeof(name), "%s.%u", output->place.name, ++*number);
+		claim = openat(output->place.folder, name, NEW_FILE, 0600);
 	} while (claim < 0 && errno == EEXIST);
-	return claim >= 0 ? take_name(output, path, error) :
-			    kt_fail(error, "cannot write %s: %m", path);
+	return claim >= 0 ? take_name(output, name, error) :
+			    kt_fail(error, "cannot write %s.%u: %m", output->path, *number);
 }
 
 uint64_t kt_output_room(const struct kt_output *output)

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/planted.h"
 
 /* All zeros is one that is not open. */
 struct kt_output {
@@ -16,6 +16,7 @@ struct kt_output {
 	int fd;
 	const char *path;
 	char *temporary; /* NULL once it is published. */
+	struct kt_path_end place; /* Its folder is open while there is a temporary name. */
 };
 
 bool kt_output_is_stdout(const char *path);

@@ -343,7 +343,7 @@ void kt_print_marks(FILE *out, const char *prefix, const struct kt_marks *marks)
 	if (marks->cut)
 		fprintf(out,
 			"%s%" PRIu64 " stacks are [cut]: past --call-graph dwarf,BYTES or an "
-				     "untouched "
+			"untouched "
 			"page, or with fp past kernel.perf_event_max_stack\n",
 			prefix, marks->cut);
 	if (marks->broken)
