@@ -80,6 +80,7 @@ $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 	$(BPFTOOL) gen skeleton $(BUILD)/$*.linked.o name $*_bpf > $@
 
 $(BUILD)/user/capture/probes.o: $(BUILD)/ktoll.skel.h
+$(BUILD)/user/capture/oracle.o: $(BUILD)/oracle.skel.h
 $(BUILD)/tools/floor/floor.o: $(BUILD)/floor.skel.h
 
 $(BUILD)/user/%.pb-c.c $(BUILD)/user/%.pb-c.h: user/%.proto
@@ -245,7 +246,7 @@ bench:
 
 lint:
 	@tools/install-deps build test lint
-	$(MAKE) -s $(BUILD)/ktoll.skel.h $(BUILD)/floor.skel.h $(PROTOS:.o=.h)
+	$(MAKE) -s $(patsubst %,$(BUILD)/%.skel.h,ktoll oracle floor) $(PROTOS:.o=.h)
 	KT_CFLAGS='$(KT_CFLAGS) $(PYTHON_CFLAGS) -Itests -Wno-unused-parameter' \
 		BPF_CFLAGS='$(BPF_CFLAGS)' tools/lint
 

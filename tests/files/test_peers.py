@@ -81,6 +81,15 @@ class Peers(Case):
             self.assertIn("net_rx_action", stacks)
 
     @needs_perf
+    def test_the_kernel_names_work_functions_as_its_list_does(self):
+        done = perf(perfs()[0], "kwork", "record", "-o", "perf.data", "--", "sh", "-c",
+                    "ktoll-load item 3x; ktoll-load mix 0.2; sync -f .", cwd=self.folder)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        rows = self.page("report")["rows"]
+        self.assertIn("aio_poll_complete_work", [row["name"] for row in rows])
+        self.assertEqual(rows, self.page("report", "--kallsyms", "/proc/kallsyms")["rows"])
+
+    @needs_perf
     def test_perf_reads_our_made_up_big_endian_file_alike(self):
         scene = scenes.kernel_work(">")
         path = self.save(scene.file())

@@ -1,4 +1,7 @@
 /* Planted work, as a recording of it reads. */
+#include <string.h>
+
+#include "capture/oracle.h"
 #include "support/plant.h"
 
 #define FILE_NAME "/var/tmp/planted.data"
@@ -45,11 +48,29 @@ TIMED_TEST(a_threaded_handler_and_its_export)
 	return row_agrees(&planted, thread, "wall_ns", planted.second, "wall_ns");
 }
 
+static void a_modules_function_is_named_only_where_the_boot_had_the_module(void **state)
+{
+	uint64_t address = strtoull(shell("grep -m1 -w kt_cross /proc/kallsyms"), NULL, 16);
+	KT_CLEANUP(kt_boot_deinit) struct kt_boot boot = { 0 };
+	struct oracle_bpf *oracle = kt_oracle_open();
+
+	if (!oracle && !strncmp(shell("uname -r"), "5.10.", 5))
+		skip();
+	require(oracle && kt_vec_push(&boot.modules, (struct kt_module){ "[other]", address, 64 }));
+	assert_null(kt_oracle_ask(oracle, &boot, address));
+	require(kt_vec_push(&boot.modules, (struct kt_module){ "[ktplant]", address, 64 }));
+	assert_has(kt_oracle_ask(oracle, &boot, address), "kt_cross");
+	assert_null(kt_oracle_ask(oracle, &boot, address + 4));
+	assert_null(kt_oracle_ask(oracle, &boot, 1));
+	kt_oracle_close(oracle);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_work_item_from_another_cpu),
 		cmocka_unit_test(a_threaded_handler_and_its_export),
+		cmocka_unit_test(a_modules_function_is_named_only_where_the_boot_had_the_module),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

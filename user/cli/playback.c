@@ -88,6 +88,7 @@ static bool start(struct playback *playback, struct kt_error *error)
 		.events = request->events,
 		.off_cpu = request->sampling.off_cpu,
 		.names_at_once = !command->print || request->filter.name,
+		.may_load_bpf = true,
 		.start = request->start,
 	};
 	struct cli_source source = { .name = cli_input_name(request), .start = request->start };

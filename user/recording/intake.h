@@ -45,6 +45,7 @@ struct kt_recording {
 	struct kt_shortcut shortcuts[KT_RECENT_IDS];
 	struct kt_follower follower;
 	size_t named; /* Of the catalog's works. */
+	struct oracle_bpf *oracle; /* Or NULL. */
 
 	bool has_samples;
 	bool has_kernel_frames;

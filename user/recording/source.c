@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "capture/oracle.h"
 #include "perfdata/events.h"
 #include "recording/embedded.h"
 #include "recording/intake.h"
@@ -135,6 +136,7 @@ void kt_recording_close(struct kt_recording *recording)
 		return;
 	kt_kallsyms_wait(recording->kallsyms);
 	recording->kallsyms->boot = NULL;
+	kt_oracle_close(recording->oracle);
 	kt_follower_deinit(&recording->follower);
 	kt_taps_deinit(&recording->taps);
 	kt_own_destroy(recording->own);
@@ -198,6 +200,24 @@ static bool shows_functions(const struct kt_recording *recording)
 	       recording->plan.classes & (KT_BIT(KT_CLASS_TASKLET) | KT_BIT(KT_CLASS_WORKQUEUE));
 }
 
+static bool has_oracle(struct kt_recording *recording)
+{
+	if (recording->plan.may_load_bpf && recording->boot.mark_address) {
+		recording->plan.may_load_bpf = false;
+		if (kt_kallsyms_are_the_running_kernels(recording->kallsyms))
+			recording->oracle = kt_oracle_open();
+	}
+	return recording->oracle;
+}
+
+static const char *name_function(struct kt_recording *recording, uint64_t address)
+{
+	if (has_oracle(recording))
+		return kt_oracle_ask(recording->oracle, &recording->boot, address);
+	kt_kallsyms_load_or_note(recording->kallsyms, recording->catalog);
+	return kt_symtab_find_start(&recording->kallsyms->table, address);
+}
+
 bool kt_recording_name(struct kt_recording *recording, struct kt_error *error)
 {
 	struct kt_catalog *catalog = recording->catalog;
@@ -216,10 +236,7 @@ bool kt_recording_name(struct kt_recording *recording, struct kt_error *error)
 
 		if (!work->function)
 			continue;
-		if (!name) {
-			kt_kallsyms_load_or_note(recording->kallsyms, catalog);
-			name = kt_symtab_find_start(&recording->kallsyms->table, work->function);
-		}
+		name = name ?: name_function(recording, work->function);
 		work->name = (name ? kt_intern_text(&catalog->texts, name) : NULL) ?: work->name;
 	}
 	return true;
@@ -258,8 +275,9 @@ bool kt_recording_read(struct kt_recording *recording, const struct kt_event **e
 		if (is_dry && !kt_intake(recording, error))
 			return false;
 		if (recording->has_samples && recording->boot.mark_address &&
-		    (has_own_symbols(recording) || shows_functions(recording) ||
-		     (recording->has_kernel_frames && !recording->own)))
+		    (has_own_symbols(recording) ||
+		     (recording->has_kernel_frames && !recording->own) ||
+		     (shows_functions(recording) && !has_oracle(recording))))
 			kt_kallsyms_read_ahead(recording->kallsyms);
 	}
 	return false;

@@ -26,6 +26,7 @@ struct kt_recording_plan {
 	bool off_cpu; /* Samples of task switches stand for the time until the thread is back. */
 	/* Otherwise functions may lack their names until kt_recording_name(). */
 	bool names_at_once;
+	bool may_load_bpf; /* To have the running kernel name them. libbpf may then print. */
 	/* Each of the kernel's records comes as KT_EVENT_HELD, after what else it gives. */
 	bool records;
 	bool no_edges; /* Another tool's tracepoints are not followed. */

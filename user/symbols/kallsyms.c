@@ -115,14 +115,15 @@ static char *list_modules(void)
 	return text;
 }
 
-/* 0 if it is hidden. It is near the top of the list. */
-static uint64_t running_text(void)
+/* 0 if it is hidden. This is quick for a symbol near the top of the list, such as _text. */
+static uint64_t running_address(const char *name)
 {
 	KT_AUTO_FCLOSE FILE *file = fopen(RUNNING, "re");
-	char line[1024];
+	char line[1024], wanted[64];
 
+	snprintf(wanted, sizeof(wanted), " %s\n", name);
 	while (file && fgets(line, sizeof(line), file))
-		if (strstr(line, " _text\n"))
+		if (strstr(line, wanted))
 			return strtoull(line, NULL, 16);
 	return 0;
 }
@@ -152,7 +153,7 @@ static bool read_copy(struct kt_kallsyms *kallsyms, struct kt_error *error)
 	}
 	if (!read_symbols(kallsyms, file, kallsyms->copy, NULL, error))
 		return false;
-	expected = boot ? boot->mark_address : running_text();
+	expected = boot ? boot->mark_address : running_address("_text");
 	found = boot ? kallsyms->mark : kallsyms->text;
 	return !expected || !found || expected == found ||
 	       kt_fail(error,
@@ -192,6 +193,15 @@ static bool read_source(struct kt_kallsyms *kallsyms, struct kt_error *error)
 		return read_symbols(kallsyms, fmemopen((char *)carried.at, carried.size, "r"),
 				    "the recording's kallsyms", NULL, error);
 	return read_if_same_boot(kallsyms, error);
+}
+
+bool kt_kallsyms_are_the_running_kernels(const struct kt_kallsyms *kallsyms)
+{
+	const struct kt_boot *boot = kallsyms->boot;
+
+	return !kallsyms->copy && !kallsyms->vmlinux && !kallsyms->carried_copy.size &&
+	       boot->mark_address && kt_boot_has_this_kernel(boot) &&
+	       running_address(boot->mark) == boot->mark_address;
 }
 
 static void *load(void *context)

@@ -46,6 +46,9 @@ bool kt_kallsyms_load(struct kt_kallsyms *kallsyms, struct kt_error *error);
 /* For callers that go on without names: a failure becomes a note. */
 void kt_kallsyms_load_or_note(struct kt_kallsyms *kallsyms, struct kt_catalog *catalog);
 
+/* For a recording. It is quick, and loads nothing. */
+bool kt_kallsyms_are_the_running_kernels(const struct kt_kallsyms *kallsyms);
+
 /* The running kernel's code has changed. */
 static inline void kt_kallsyms_expire(struct kt_kallsyms *kallsyms)
 {
