@@ -164,8 +164,9 @@ static void a_task_that_moves_is_billed_where_it_is(void **state)
 	doc = trace_page(trace);
 	container_end(&mover);
 	start = number(doc, "start_ns");
-	assert_between(of_cgroup(doc, "/before", "self_ns"), 0.9 * (double)(early - start),
-		       late - start);
+	assert_between(time_on_cpu(find(doc, "cgroups", "path=/before")) +
+			       of_cgroup(doc, "/before", "wait_ns"),
+		       0.9 * (double)(early - start), late - start);
 	assert_near(of_cgroup(doc, "/before", "self_ns") + of_cgroup(doc, "/after", "self_ns"),
 		    sum(doc, "tasks", "self_ns", "tid=%d", mover.pid), 0.1);
 	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/after", mover.pid));

@@ -83,24 +83,35 @@ static void a_filter_takes_in_later_children(void **state)
 	assert_at_least(sum(doc, "cgroups", "waits", "path=/parent/child"), 2);
 }
 
+/*
+ * Old kernels can throttle a group as its last task ends, and count that while nothing waits. So
+ * their figure is read as soon as the task has ended, and again after ours.
+ */
+struct throttled {
+	json_t *doc;
+	double least_ns, most_ns;
+};
+
 /* Throttling has no tracepoint: a throttled task is runnable, and so it waits. */
-static json_t *throttle(const char *limited, const char *cgroup, int quota)
+static struct throttled throttle(const char *limited, const char *cgroup, int quota)
 {
 	struct trace *trace = shared_trace(0);
+	struct throttled seen;
 	struct job job;
-	json_t *load, *doc;
+	json_t *load;
 
 	cgroup_limit(limited, quota);
 	job = start_in(cgroup, "ktoll-load spin 1.5");
-	trace_follow(trace, &job);
 	load = job_json(&job, 0);
-	doc = trace_page(trace);
-	assert_at_least(sum(doc, "cgroups", "wait_ns", "path=%s", cgroup),
+	seen.least_ns = (double)cgroup_throttled_ns(limited);
+	seen.doc = trace_page(trace);
+	seen.most_ns = (double)cgroup_throttled_ns(limited);
+	assert_at_least(sum(seen.doc, "cgroups", "wait_ns", "path=%s", cgroup),
 			(number(load, "wall_ns") - number(load, "cpu_ns")) * 0.9);
-	assert_at_least(cgroup_throttled_ns(limited), 200 * KT_MS);
-	assert_near(sum(doc, "cgroups", "waited.throttled_ns", "path=%s", cgroup),
-		    cgroup_throttled_ns(limited), 10);
-	return doc;
+	assert_at_least(seen.least_ns, 200 * KT_MS);
+	assert_between(sum(seen.doc, "cgroups", "waited.throttled_ns", "path=%s", cgroup),
+		       0.9 * seen.least_ns, 1.1 * seen.most_ns);
+	return seen;
 }
 
 static void throttling_is_wait_of_its_own_kind(void **state)
@@ -123,13 +134,31 @@ static void a_parents_quota_throttles_its_child(void **state)
 static void a_quota_is_told_from_a_neighbour(void **state)
 {
 	struct job rival = start_spinner();
-	json_t *doc = throttle("/crowded", "/crowded", 20);
+	struct throttled seen = throttle("/crowded", "/crowded", 20);
+	double waited = (double)sum(seen.doc, "cgroups", "wait_ns", "path=/crowded");
 
 	job_end(&rival, SIGKILL);
-	assert_near(sum(doc, "neighbours", "wait_ns", "cgroup=/crowded neighbour=/"),
-		    sum(doc, "cgroups", "wait_ns", "path=/crowded") - cgroup_throttled_ns("/crowde"
-											  "d"),
-		    20);
+	assert_between(sum(seen.doc, "neighbours", "wait_ns", "cgroup=/crowded neighbour=/"),
+		       0.8 * (waited - seen.most_ns), 1.2 * (waited - seen.least_ns));
+}
+
+static void a_busy_bystander_pays_nothing_for_a_storm(void **state)
+{
+	struct job victim = start_in("/hit", "sh -c 'echo ready >&2; exec ktoll-load spin 200'");
+	struct job bystander = start_in("/spared", "taskset -c 0 sh -c 'echo ready >&2; exec "
+						   "ktoll-load spin 200'");
+	struct planted planted;
+
+	job_await(&victim, "ready");
+	job_await(&bystander, "ready");
+	planted = plant_many(shared_trace(0), "device_storm", 40, 10000);
+	job_end(&victim, SIGKILL);
+	job_end(&bystander, SIGKILL);
+	assert_at_least(sum(planted.doc, "cgroups", "self_ns", "path=/spared"),
+			number(planted.main, "wall_ns") / 2);
+	assert_int_equal(sum(planted.doc, "tolls", "toll_ns", "cgroup=/spared name=kt_storm"), 0);
+	assert_at_least(sum(planted.doc, "tolls", "toll_ns", "cgroup=/hit name=kt_storm"),
+			number(planted.main, "wall_ns") / 2);
 }
 
 static bool had_all_of_its_cpu(const json_t *doc, const json_t *task)
@@ -219,6 +248,7 @@ int main(void)
 		cmocka_unit_test(a_high_quota_throttles_too),
 		cmocka_unit_test(a_parents_quota_throttles_its_child),
 		cmocka_unit_test(a_quota_is_told_from_a_neighbour),
+		cmocka_unit_test(a_busy_bystander_pays_nothing_for_a_storm),
 		cmocka_unit_test(a_task_that_never_switches_out_is_there),
 		cmocka_unit_test(a_starved_task_is_listed),
 		cmocka_unit_test(a_preempted_task_waits_whatever_its_state),
