@@ -116,7 +116,7 @@ static void a_noisy_neighbour_is_named(void **state)
 	assert_int_equal(of_cgroup(doc, "/victim", "waited.throttled_ns"), 0);
 	assert_at_least(of_cgroup(doc, "/noisy", "self_ns"), number(doc, "duration_ns") / 3);
 	assert_near(sum(doc, "neighbours", "wait_ns", "cgroup=/victim neighbour=/noisy"),
-		    of_cgroup(doc, "/noisy", "self_ns"), 10);
+		    time_on_cpu(find(doc, "cgroups", "path=/noisy")), 10);
 	assert_null(find(doc, "neighbours", "neighbour=/quiet"));
 }
 
@@ -164,9 +164,9 @@ static void a_task_that_moves_is_billed_where_it_is(void **state)
 	doc = trace_page(trace);
 	container_end(&mover);
 	start = number(doc, "start_ns");
-	assert_between(time_on_cpu(find(doc, "cgroups", "path=/before")) +
-			       of_cgroup(doc, "/before", "wait_ns"),
-		       0.9 * (double)(early - start), late - start);
+	assert_at_least(time_on_cpu(find(doc, "cgroups", "path=/before")),
+			0.9 * (double)(early - start));
+	assert_at_most(of_cgroup(doc, "/before", "self_ns"), late - start);
 	assert_near(of_cgroup(doc, "/before", "self_ns") + of_cgroup(doc, "/after", "self_ns"),
 		    sum(doc, "tasks", "self_ns", "tid=%d", mover.pid), 0.1);
 	assert_non_null(find(doc, "tasks", "tid=%d cgroup=/after", mover.pid));

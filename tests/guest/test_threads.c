@@ -151,6 +151,8 @@ static void a_busy_bystander_pays_nothing_for_a_storm(void **state)
 
 	job_await(&victim, "ready");
 	job_await(&bystander, "ready");
+	/* On x86 a line's first interrupt still lands where the line was. */
+	play(NULL, "device_storm", 2, 100);
 	planted = plant_many(shared_trace(0), "device_storm", 40, 10000);
 	job_end(&victim, SIGKILL);
 	job_end(&bystander, SIGKILL);
