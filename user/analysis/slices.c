@@ -191,7 +191,7 @@ static bool has_work(const struct kt_open *const spans[KT_DEPTHS], uint32_t dept
 static uint32_t lasting_interrupt(const struct kt_sliced_cpu *cpu,
 				  const struct kt_open *const spans[KT_DEPTHS], uint32_t depths)
 {
-	for (uint32_t depth = KT_DEPTH_SOFTIRQ; depth < MIN(depths, cpu->depths); depth++)
+	for (uint32_t depth = KT_DEPTH_SOFTIRQ; depth < depths; depth++)
 		if (cpu->open[depth].span_begin)
 			return spans[depth]->begin == cpu->open[depth].span_begin ? depth : 0;
 	return 0;

@@ -17,8 +17,7 @@ struct kt_path_end {
 
 /* These fail if any part of the path is such a thing. Errors set errno, and are the bare cause. */
 
-/* The last part need not exist, and is not followed. After a success the caller closes the folder.
- */
+/* The last part need not exist, and is not followed. The caller closes the folder. */
 bool kt_find_unplanted(struct kt_path_end *place, const char *path, struct kt_error *error);
 /* As open(). */
 int kt_open_unplanted(const char *path, int flags, struct kt_error *error);
