@@ -161,6 +161,9 @@ static void a_task_that_moves_is_billed_where_it_is(void **state)
 	shell("mkdir " CGROUPS "/after && echo %d >" CGROUPS "/after/cgroup.procs", mover.pid);
 	late = kt_now();
 	trace_sleep(trace, KT_SECOND);
+	/* Or it would run on between the readings of its cgroup and of itself. */
+	kill(mover.pid, SIGSTOP);
+	trace_sleep(trace, 200 * KT_MS);
 	doc = trace_page(trace);
 	container_end(&mover);
 	start = number(doc, "start_ns");

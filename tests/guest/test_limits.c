@@ -8,6 +8,12 @@
 
 #define PLANT "sh -c 'echo bound 5 20000 >/proc/ktplant'"
 
+static void assert_five_ran(const json_t *doc, const char *filter)
+{
+	assert_between(sum(doc, "rows", "count", "%s", filter),
+		       5 - (double)number(doc, "lost.program_skipped"), 5);
+}
+
 static bool has_note(const json_t *doc, const char *word)
 {
 	return strstr(json_dumps(member(doc, "notes"), 0), word);
@@ -22,7 +28,7 @@ static void assert_no_false_name(const json_t *doc)
 	size_t i;
 
 	require(name);
-	assert_int_equal(sum(doc, "rows", "count", "workqueue=kt_bound_wq"), 5);
+	assert_five_ran(doc, "workqueue=kt_bound_wq");
 	assert_true(!strcmp(name, "kt_bound") || !strcmp(name, "[unknown]"));
 	assert_true(has_note(doc, "kptr_restrict"));
 	json_array_foreach(member(doc, "functions"), i, line)
@@ -97,7 +103,7 @@ static void the_static_binary_alone(void **state)
 	job_await(&job, "tracing");
 	shell(PLANT);
 	doc = job_json(&job, SIGINT);
-	assert_int_equal(sum(doc, "rows", "count", "name=kt_bound"), 5);
+	assert_five_ran(doc, "name=kt_bound");
 	assert_at_least(sum(doc, "functions", "samples", "work=workqueue:kt_bound"), 1);
 }
 
@@ -106,7 +112,7 @@ static void in_lockdown(void **state)
 	struct job job = job_start("echo integrity >/sys/kernel/security/lockdown && "
 				   "exec ktoll report --json -- " PLANT);
 
-	assert_int_equal(sum(job_json(&job, 0), "rows", "count", "name=kt_bound"), 5);
+	assert_five_ran(job_json(&job, 0), "name=kt_bound");
 	job = job_start("echo confidentiality >/sys/kernel/security/lockdown && "
 			"exec ktoll report -d 1");
 	job_end(&job, 0);

@@ -40,7 +40,6 @@ static void a_stopped_reader_loses_only_the_stream(void **state)
 
 	assert_at_least(number(doc, "lost.ring_full"), number(load, "steps") / 4);
 	/* Only an edge that the kernel skipped may leave its partner alone. */
-	printf("# lost %s\n", json_dumps(member(doc, "lost"), 0));
 	assert_at_most(number(doc, "lost.unmatched_edge"), number(doc, "lost.program_skipped"));
 	assert_near(sum(doc, "rows", "count", "name=NET_RX cpu=%d", load_cpu()),
 		    gain(before, after, "NET_RX", load_cpu()), 0.01);

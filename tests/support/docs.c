@@ -1,6 +1,7 @@
 #include "support/docs.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 
 #define FILTER_MAX 256
 
@@ -89,24 +90,35 @@ uint64_t ledger_of(const json_t *cpu)
 	       number(cpu, "irq_ns") + number(cpu, "idle_ns");
 }
 
-static void assert_lost_only(const json_t *doc, uint64_t in_guest)
+/* Each edge that the kernel skipped may leave its partner alone. */
+static uint64_t lost_to_skips(const json_t *doc)
 {
-	uint64_t excused = number(doc, "lost.sampler_throttled") +
-			   (getenv("KTOLL_GUEST") ? in_guest : number(doc, "lost.missed_switch"));
+	uint64_t skipped = number(doc, "lost.program_skipped");
 
+	return skipped + MIN(skipped, number(doc, "lost.unmatched_edge"));
+}
+
+static void assert_lost_only(const json_t *doc, uint64_t excused)
+{
+	excused += number(doc, "lost.sampler_throttled") +
+		   (getenv("KTOLL_GUEST") ? 0 : number(doc, "lost.missed_switch"));
 	if (number(doc, "lost.total") != excused)
 		fail_msg("lost %s", json_dumps(member(doc, "lost"), 0));
 }
 
+/* From Linux 7 on, a thread that is preempted around a program keeps others from running it. */
 void assert_no_loss(const json_t *doc)
 {
-	assert_lost_only(doc, 0);
+	struct utsname host;
+
+	require(!uname(&host));
+	assert_lost_only(doc, strtol(host.release, NULL, 10) >= 7 ? lost_to_skips(doc) : 0);
 }
 
 void assert_no_loss_in_flood(const json_t *doc)
 {
-	uint64_t skipped = number(doc, "lost.program_skipped");
-
-	assert_lost_only(doc, number(doc, "lost.ring_full") + skipped +
-				      MIN(skipped, number(doc, "lost.unmatched_edge")));
+	if (getenv("KTOLL_GUEST"))
+		assert_lost_only(doc, number(doc, "lost.ring_full") + lost_to_skips(doc));
+	else
+		assert_no_loss(doc);
 }

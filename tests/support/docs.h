@@ -29,8 +29,8 @@ uint64_t ledger_of(const json_t *cpu);
  */
 void assert_no_loss(const json_t *doc);
 /*
- * Under a flood a guest may lose more. Its CPUs take turns, so the reader's stalls; and the newest
- * kernels skip a program while another thread is preempted in it.
+ * Under a flood a guest may lose more. Its CPUs take turns, so the reader's stalls; and any of its
+ * kernels may skip a program.
  */
 void assert_no_loss_in_flood(const json_t *doc);
 

@@ -22,12 +22,16 @@ void play(struct trace *trace, const char *scenario, int count, int us)
 struct planted plant_many(struct trace *trace, const char *scenario, int count, int us)
 {
 	json_t *doc, *truth;
+	int tries = TRIES;
 
-	play(trace, scenario, count, us);
-	doc = trace_page(trace);
+	/* Counts can be exact only if the kernel skipped no program. */
+	do {
+		play(trace, scenario, count, us);
+		doc = trace_page(trace);
+		assert_no_loss(doc);
+	} while (number(doc, "lost.program_skipped") && --tries);
 	truth = json_load_file("/proc/ktplant", 0, NULL);
 	require(truth);
-	assert_no_loss(doc);
 	return (struct planted){ doc, json_array_get(truth, 0), json_array_get(truth, 1),
 				 json_array_get(truth, 2) };
 }
