@@ -148,25 +148,34 @@ static void a_quota_is_no_neighbour(void **state)
 	assert_near(throttled, 0.7 * number(doc, "duration_ns"), 10);
 }
 
+/* A task that runs can be charged between the readings of its cgroup and of itself. */
+static void halt(const struct container *container)
+{
+	shell("kill -STOP %d; until grep -q stopped /proc/%d/status; do sleep 0.01; done; sleep "
+	      "0.1",
+	      container->pid, container->pid);
+}
+
 /* It has its CPU to itself, so no switch tells of the move. */
 static void a_task_that_moves_is_billed_where_it_is(void **state)
 {
 	struct container mover = container_start("/before", load_cpu(), 0, SPIN);
-	struct trace *trace = shared_trace(0);
 	uint64_t early, late, start;
+	struct trace *trace;
 	json_t *doc;
 
+	halt(&mover);
+	trace = shared_trace(0);
+	start = kt_now();
+	kill(mover.pid, SIGCONT);
 	trace_sleep(trace, 500 * KT_MS);
 	early = kt_now();
 	shell("mkdir " CGROUPS "/after && echo %d >" CGROUPS "/after/cgroup.procs", mover.pid);
 	late = kt_now();
 	trace_sleep(trace, KT_SECOND);
-	/* Or it would run on between the readings of its cgroup and of itself. */
-	kill(mover.pid, SIGSTOP);
-	trace_sleep(trace, 200 * KT_MS);
+	halt(&mover);
 	doc = trace_page(trace);
 	container_end(&mover);
-	start = number(doc, "start_ns");
 	assert_at_least(time_on_cpu(find(doc, "cgroups", "path=/before")),
 			0.9 * (double)(early - start));
 	assert_at_most(of_cgroup(doc, "/before", "self_ns"), late - start);
